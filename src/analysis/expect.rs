@@ -105,6 +105,7 @@ impl ExpectationChecker {
 }
 
 impl Sink for ExpectationChecker {
+    #[inline]
     fn event(&mut self, event: &Event) {
         if self.named.contains(&event.workload) || self.of_any.contains(&event.kind.name()) {
             self.events.push(event.clone());

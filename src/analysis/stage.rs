@@ -28,6 +28,7 @@ pub enum Stage {
 }
 
 impl Stage {
+    #[inline]
     pub fn after(self, event: &EventKind) -> Stage {
         use Stage::*;
         match (event, self) {

@@ -76,7 +76,7 @@ impl<'a> Cluster<'a> {
             ClusterCommand::Forget(workload) => {
                 self.stop(rt, workload);
                 self.autoscaler().delete_requests(rt, workload);
-                self.job_controller.gangs.remove(workload);
+                self.job_controller.gangs.delete(workload);
             }
             ClusterCommand::Reassign { workload, admission } => self.kube_scheduler().reassign(rt, workload, admission),
             ClusterCommand::Check(pending) => self.checks.begin(rt, pending),
@@ -105,6 +105,7 @@ impl<'a> Cluster<'a> {
     }
 
     /// Whether the task is out of date and must be skipped, as when its workload has stopped or restarted since.
+    #[inline]
     pub fn is_stale(&self, task: &ClusterTask) -> bool {
         match *task {
             ClusterTask::Cloud(task) => self.cloud.is_stale(task, &self.nodes),
@@ -120,6 +121,7 @@ impl<'a> Cluster<'a> {
             && !self.pending.has_ungated()
     }
 
+    #[inline]
     pub fn perform(&mut self, rt: &mut Runtime, task: ClusterTask) {
         if self.is_stale(&task) {
             return;

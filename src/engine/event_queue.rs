@@ -1,9 +1,8 @@
 //! The virtual clock and its queue of tasks.
-//!
-//! A hierarchical timing wheel. Unlike a heap's, its cost per task does not grow with the number of timers.
 
 use std::collections::VecDeque;
 
+use super::wheel::Wheel;
 use crate::model::Time;
 
 /// Orders the tasks of one instant. Equal ranks run in the order in which they were added.
@@ -14,34 +13,25 @@ pub enum TaskRank {
     Last,
 }
 
-/// A time is split into digits of this many bits, one digit for each level of the wheel.
-const DIGIT_BITS: u32 = 6;
-const DIGITS: usize = 1 << DIGIT_BITS;
-const LEVELS: usize = u64::BITS.div_ceil(DIGIT_BITS) as usize;
-
-/// The tasks whose times first differ from the clock at the same digit position, and have the same digit there.
-struct TimeBucket<T> {
-    earliest: Time,
-    /// The tasks, in the order in which they were added.
-    tasks: Vec<(Time, TaskRank, T)>,
-}
+/// Most tasks are reactions of the control plane, which are due within this many milliseconds, a few at a time.
+const SOON: i64 = 2000;
+const MOST_SOON: usize = 12;
 
 pub struct EventQueue<T> {
     now: Time,
     /// This instant's tasks, by rank.
     due: [VecDeque<T>; 3],
-    /// The buckets by level, then digit, which is also the order of their times.
-    slots: Vec<TimeBucket<T>>,
-    /// For each level, a bit for each slot that has tasks.
-    filled: [u64; LEVELS],
+    /// Tasks that are due within `SOON`, the next one last. Each was added after all the wheel's tasks of its instant.
+    soon: Vec<(Time, TaskRank, T)>,
+    wheel: Wheel<(TaskRank, T)>,
 }
 
-impl<T> EventQueue<T> {
+impl<T: Copy> EventQueue<T> {
     pub fn new() -> Self {
-        let slots = (0..LEVELS * DIGITS).map(|_| TimeBucket { earliest: Time::NEVER, tasks: Vec::new() }).collect();
-        EventQueue { now: Time::ZERO, due: Default::default(), slots, filled: [0; LEVELS] }
+        EventQueue { now: Time::ZERO, due: Default::default(), soon: Vec::new(), wheel: Wheel::new() }
     }
 
+    #[inline]
     pub fn now(&self) -> Time {
         self.now
     }
@@ -51,96 +41,99 @@ impl<T> EventQueue<T> {
     pub fn add(&mut self, time: Time, rank: TaskRank, task: T) {
         if time <= self.now {
             self.due[rank as usize].push_back(task);
+        } else if time.0 - self.now.0 <= SOON {
+            self.add_soon(time, rank, task);
         } else if time != Time::NEVER {
-            self.claim_slot(time).push((time, rank, task));
+            self.wheel.add(time, (rank, task));
         }
     }
 
-    fn claim_slot(&mut self, time: Time) -> &mut Vec<(Time, TaskRank, T)> {
-        let index = self.slot_of(time);
-        self.filled[index / DIGITS] |= 1 << (index % DIGITS);
-        let slot = &mut self.slots[index];
-        slot.earliest = slot.earliest.min(time);
-        &mut slot.tasks
+    #[inline(always)]
+    fn add_soon(&mut self, time: Time, rank: TaskRank, task: T) {
+        if self.soon.last().is_some_and(|next| next.0 <= time) {
+            self.insert_soon(time, rank, task);
+        } else {
+            self.soon.push((time, rank, task));
+        }
     }
 
-    /// The index of the bucket for `time`, which must be after now.
-    fn slot_of(&self, time: Time) -> usize {
-        let level = (time.0 ^ self.now.0).ilog2() / DIGIT_BITS;
-        level as usize * DIGITS + (time.0 >> (level * DIGIT_BITS)) as usize % DIGITS
+    #[inline(never)]
+    fn insert_soon(&mut self, time: Time, rank: TaskRank, task: T) {
+        if self.soon.len() >= MOST_SOON {
+            while let Some((time, rank, task)) = self.soon.pop() {
+                self.wheel.add(time, (rank, task));
+            }
+        }
+        let mut at = self.soon.len();
+        self.soon.push((time, rank, task));
+        while at > 0 && self.soon[at - 1].0 <= time {
+            self.soon[at] = self.soon[at - 1];
+            at -= 1;
+        }
+        self.soon[at] = (time, rank, task);
     }
 
     /// The next task of this instant.
-    #[inline]
+    #[inline(always)]
     pub fn pop(&mut self) -> Option<T> {
-        self.due.iter_mut().find_map(VecDeque::pop_front)
+        let [normal, late, last] = &mut self.due;
+        let first = if !normal.is_empty() {
+            normal
+        } else if !late.is_empty() {
+            late
+        } else {
+            last
+        };
+        first.pop_front()
     }
 
     /// No task comes before this time.
+    #[inline]
     pub fn earliest(&self) -> Time {
-        match self.filled.iter().position(|&bits| bits != 0) {
-            _ if self.due.iter().any(|tasks| !tasks.is_empty()) => self.now,
-            Some(level) => self.slots[level * DIGITS + self.filled[level].trailing_zeros() as usize].earliest,
-            None => Time::NEVER,
-        }
+        if self.due.iter().any(|tasks| !tasks.is_empty()) { self.now } else { self.next_instant() }
+    }
+
+    #[inline(always)]
+    fn next_instant(&self) -> Time {
+        self.soon.last().map_or(Time::NEVER, |next| next.0).min(self.wheel.earliest())
     }
 
     /// Whether any task that has not run passes the test.
-    pub fn has_ahead(&self, test: impl Fn(Time, &T) -> bool) -> bool {
+    pub fn has_ahead(&self, test: &dyn Fn(Time, &T) -> bool) -> bool {
         self.due.iter().flatten().any(|task| test(self.now, task))
-            || self.slots.iter().flat_map(|slot| &slot.tasks).any(|(time, _, task)| test(*time, task))
+            || self.soon.iter().any(|(time, _, task)| test(*time, task))
+            || self.wheel.iter().any(|(time, (_, task))| test(*time, task))
     }
 
     /// Moves the clock to the next instant with a task that is not stale, or to `limit` if that comes first, and
     /// returns that time. This instant's tasks must all have been taken.
+    #[inline(always)]
     pub fn advance(&mut self, limit: Time, is_stale: impl Fn(Time, &T) -> bool) -> Time {
         debug_assert!(limit > self.now && self.due.iter().all(VecDeque::is_empty));
-        while let Some(level) = self.filled.iter().position(|&bits| bits != 0) {
-            let first = level * DIGITS + self.filled[level].trailing_zeros() as usize;
-            let next = self.slots[first].earliest.min(limit);
-            // Most slots hold one task, which need not go down level by level.
-            if next < limit
-                && self.slots[first].tasks.len() == 1
-                && let Some((_, rank, task)) = self.empty_slot(first).pop()
-            {
-                self.now = next;
-                if is_stale(next, &task) {
-                    continue;
-                }
-                self.due[rank as usize].push_back(task);
+        loop {
+            let next = self.next_instant().min(limit);
+            if next == Time::NEVER {
                 return next;
             }
-            let enters_slot = self.slot_of(next) == first;
             self.now = next;
-            if enters_slot {
-                self.spread(first);
+            let mut is_needed = next == limit;
+            if self.wheel.earliest() == next {
+                for &(_, (rank, task)) in self.wheel.take_earliest() {
+                    is_needed = is_needed || !is_stale(next, &task);
+                    self.due[rank as usize].push_back(task);
+                }
             }
-            if next == limit || self.due.iter().any(|tasks| tasks.iter().any(|task| !is_stale(next, task))) {
+            while let Some((_, rank, task)) = self.soon.pop_if(|soon| soon.0 == next) {
+                is_needed = is_needed || !is_stale(next, &task);
+                self.due[rank as usize].push_back(task);
+            }
+            if is_needed {
                 return next;
             }
-            self.due.iter_mut().for_each(VecDeque::clear);
+            for tasks in &mut self.due {
+                tasks.clear();
+            }
         }
-        if limit != Time::NEVER {
-            self.now = limit;
-        }
-        limit
-    }
-
-    /// Marks the slot as empty and returns its tasks, which the caller must remove.
-    fn empty_slot(&mut self, index: usize) -> &mut Vec<(Time, TaskRank, T)> {
-        self.filled[index / DIGITS] &= !(1 << (index % DIGITS));
-        let slot = &mut self.slots[index];
-        slot.earliest = Time::NEVER;
-        &mut slot.tasks
-    }
-
-    /// Moves the tasks of a slot that the clock has entered down to lower levels, or to `due`.
-    fn spread(&mut self, index: usize) {
-        let mut tasks = std::mem::take(self.empty_slot(index));
-        for (time, rank, task) in tasks.drain(..) {
-            self.add(time, rank, task);
-        }
-        self.slots[index].tasks = tasks;
     }
 }
 

@@ -86,6 +86,7 @@ impl<K: Copy + Default + Ord, M: Copy + Default + Ord> FitTree<K, M> {
         self.nodes[self.root].items
     }
 
+    #[inline]
     pub fn insert_marked(&mut self, key: K, mark: M, size: FitSize, open: bool) {
         self.inserted += 1;
         let node = TreeNode { key, mark, size, open, weight: mix(self.inserted, 0) as u32, ..self.nodes[NIL] };
@@ -126,6 +127,7 @@ impl<K: Copy + Default + Ord, M: Copy + Default + Ord> FitTree<K, M> {
         self.set_all(self.root, true);
     }
 
+    #[inline]
     pub fn first_open(&mut self) -> Option<K> {
         let mut at = self.root;
         while self.nodes[at].open_items > 0 {
@@ -145,6 +147,7 @@ impl<K: Copy + Default + Ord, M: Copy + Default + Ord> FitTree<K, M> {
         self.open_passing_under(self.root, passes)
     }
 
+    #[inline]
     fn open_passing_under(&mut self, at: Link, passes: &impl Fn(&FitSize) -> bool) -> Option<K> {
         if self.nodes[at].open_items == 0 || !passes(&self.nodes[at].least) {
             return None;
@@ -174,6 +177,7 @@ impl<K: Copy + Default + Ord, M: Copy + Default + Ord> FitTree<K, M> {
     }
 
     /// Closes the first `count` open items, or all if there are fewer.
+    #[inline]
     pub fn close_first(&mut self, mut count: u32) {
         let mut at = self.root;
         while 0 < count && count < self.nodes[at].open_items {
@@ -229,6 +233,7 @@ impl<K: Copy + Default + Ord, M: Copy + Default + Ord> FitTree<K, M> {
         self.fit_under(self.root, room, accept)
     }
 
+    #[inline]
     fn fit_under(&self, at: Link, room: &FitSize, accept: &impl Fn(&K) -> bool) -> Option<K> {
         let node = &self.nodes[at];
         if at == NIL || !within(&node.least, room) {
@@ -244,6 +249,7 @@ impl<K: Copy + Default + Ord, M: Copy + Default + Ord> FitTree<K, M> {
         self.passing_under(self.root, past, passes)
     }
 
+    #[inline]
     fn passing_under(&self, at: Link, past: Option<&K>, passes: &impl Fn(&FitSize) -> bool) -> Option<K> {
         let node = &self.nodes[at];
         if at != NIL && past.is_some_and(|past| node.key <= *past) {
@@ -268,6 +274,7 @@ impl<K: Copy + Default + Ord, M: Copy + Default + Ord> FitTree<K, M> {
         self.count_open(at);
     }
 
+    #[inline]
     fn insert_under(&mut self, at: Link, new: Link) -> Link {
         let key = self.nodes[new].key;
         if at == NIL || self.nodes[new].weight > self.nodes[at].weight {
@@ -291,6 +298,7 @@ impl<K: Copy + Default + Ord, M: Copy + Default + Ord> FitTree<K, M> {
     }
 
     /// Returns what is left of the subtree, the node taken out, and whether the subtree's least size or mark has risen.
+    #[inline]
     fn remove_under(&mut self, at: Link, key: &K) -> (Link, Link, bool) {
         assert!(at != NIL, "the key is in the tree");
         self.push_down(at);
@@ -312,6 +320,7 @@ impl<K: Copy + Default + Ord, M: Copy + Default + Ord> FitTree<K, M> {
         (at, removed, false)
     }
 
+    #[inline]
     fn split(&mut self, at: Link, key: &K) -> (Link, Link) {
         if at == NIL {
             return (NIL, NIL);
@@ -327,6 +336,7 @@ impl<K: Copy + Default + Ord, M: Copy + Default + Ord> FitTree<K, M> {
         }
     }
 
+    #[inline]
     fn join(&mut self, low: Link, high: Link) -> Link {
         if low == NIL || high == NIL {
             low.max(high)
@@ -362,6 +372,7 @@ impl<K: Copy + Default + Ord, M: Copy + Default + Ord> FitTree<K, M> {
     }
 
     /// Recomputes the node's minimums and counts from its children, and returns `at`.
+    #[inline]
     fn summed(&mut self, at: Link) -> Link {
         let node = &self.nodes[at];
         let (left, right) = (&self.nodes[node.left], &self.nodes[node.right]);

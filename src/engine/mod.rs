@@ -4,6 +4,7 @@ mod event_queue;
 mod fit_tree;
 mod rng;
 mod slab;
+mod wheel;
 
 pub use event_queue::{EventQueue, TaskRank};
 pub use fit_tree::{DIMENSIONS, FitSize, FitTree, within, z_order};

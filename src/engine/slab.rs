@@ -19,6 +19,7 @@ impl<I: Id, T> Slab<I, T> {
     }
 
     /// Sets the id's value, replacing any earlier value.
+    #[inline]
     pub fn insert(&mut self, id: I, value: T) {
         let slot = &mut self.slot_of[id.index()];
         if *slot == 0 {
@@ -36,6 +37,15 @@ impl<I: Id, T> Slab<I, T> {
             self.free.push(slot);
         }
         self.slots[slot as usize].take()
+    }
+
+    /// Like `remove`, without moving a large value.
+    pub fn delete(&mut self, id: I) {
+        let slot = std::mem::take(&mut self.slot_of[id.index()]);
+        if slot != 0 {
+            self.free.push(slot);
+            self.slots[slot as usize] = None;
+        }
     }
 
     pub fn get(&self, id: I) -> Option<&T> {
@@ -62,6 +72,7 @@ impl<I: Id, T> Index<I> for Slab<I, T> {
 }
 
 impl<I: Id, T> IndexMut<I> for Slab<I, T> {
+    #[inline]
     fn index_mut(&mut self, id: I) -> &mut T {
         self.get_mut(id).expect("the id is in use")
     }

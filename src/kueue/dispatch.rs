@@ -19,6 +19,7 @@ impl Kueue<'_> {
         }
     }
     /// Does the work at once, or when the controller has a worker and a token for it.
+    #[inline]
     pub(super) fn begin(&mut self, rt: &mut KueueRuntime, controller: Controller, id: WorkloadId, work: ReconcileWork) {
         let writes_nothing = self.writes_nothing(id, work);
         if self.throttle.as_mut().is_none_or(|throttle| writes_nothing || throttle.begin(rt, controller, id, work)) {
@@ -34,6 +35,7 @@ impl Kueue<'_> {
             && self.store.workloads.get(id).is_none()
     }
 
+    #[inline]
     fn work(&mut self, rt: &mut KueueRuntime, id: WorkloadId, work: ReconcileWork) {
         let write = match work {
             ReconcileWork::Task(KueueTask::Create(_)) => Some(Write::Create),
@@ -54,6 +56,7 @@ impl Kueue<'_> {
     }
 
     /// Makes a write whose first request has its token.
+    #[inline]
     fn send(&mut self, rt: &mut KueueRuntime, id: WorkloadId, write: Write) {
         let Some(throttle) = &mut self.throttle else { return self.write(rt, id, write) };
         throttle.limiter.spend(rt.now(), further_requests(&self.store, id, &write));

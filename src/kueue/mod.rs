@@ -157,6 +157,7 @@ impl<'a> Kueue<'a> {
     }
 
     /// Applies a write by a person or by another controller to the job's newest Workload.
+    #[inline]
     pub fn write_for_job(&mut self, rt: &mut KueueRuntime, job: JobId, write: Write) {
         if let Some(workload) = self.store.ids.newest(job) {
             self.write(rt, workload, write);
@@ -164,6 +165,7 @@ impl<'a> Kueue<'a> {
     }
 
     /// The one way in which a Workload or its Job changes, whoever writes.
+    #[inline]
     fn write(&mut self, rt: &mut KueueRuntime, workload: WorkloadId, write: Write) {
         let changed = write.changes();
         if let Some(event) = client::write(rt, &mut self.store, workload, write)

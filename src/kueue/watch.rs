@@ -13,6 +13,7 @@ use crate::model::{ClusterQueueId, NodeId, Object, WorkloadId};
 use crate::runtime::{KueueRuntime, NodeEvent};
 
 impl<'a> Kueue<'a> {
+    #[inline]
     pub(super) fn watch(&mut self, rt: &mut KueueRuntime, workload: WorkloadId, event: WatchEvent, changed: Fields) {
         if changed == Fields::JOB_STATUS {
             return self.job_reconciler.notify(rt, &self.store, workload);

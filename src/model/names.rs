@@ -38,6 +38,7 @@ pub struct WorkloadNames {
 }
 
 impl WorkloadNames {
+    #[inline]
     pub fn push(&mut self, name: &str) -> JobId {
         self.text.push_str(name);
         self.ends.push(self.text.len());
@@ -56,6 +57,7 @@ impl WorkloadNames {
 impl Index<JobId> for WorkloadNames {
     type Output = str;
 
+    #[inline]
     fn index(&self, id: JobId) -> &str {
         let start = id.index().checked_sub(1).map_or(0, |before| self.ends[before]);
         &self.text[start..self.ends[id.index()]]

@@ -12,6 +12,7 @@ pub trait Sink {
     /// Events come in time order.
     fn event(&mut self, event: &Event);
 
+    #[inline]
     fn note(&mut self, _time: Time, _note: &Note) {}
 
     /// The optional detail that the sink wants. Called once, before the run.
@@ -67,11 +68,13 @@ impl SinkOptions {
 
 /// A pair of sinks. Both receive everything that either wants.
 impl<A: Sink, B: Sink> Sink for (A, B) {
+    #[inline]
     fn event(&mut self, event: &Event) {
         self.0.event(event);
         self.1.event(event);
     }
 
+    #[inline]
     fn note(&mut self, time: Time, note: &Note) {
         self.0.note(time, note);
         self.1.note(time, note);
@@ -84,12 +87,14 @@ impl<A: Sink, B: Sink> Sink for (A, B) {
 
 /// A borrowed sink that may be absent.
 impl<S: Sink> Sink for Option<&mut S> {
+    #[inline]
     fn event(&mut self, event: &Event) {
         if let Some(sink) = self {
             sink.event(event);
         }
     }
 
+    #[inline]
     fn note(&mut self, time: Time, note: &Note) {
         if let Some(sink) = self {
             sink.note(time, note);

@@ -29,6 +29,7 @@ pub struct Flavor {
 
 impl Flavor {
     /// Whether Kueue may assign this flavor to pods with these node constraints.
+    #[inline]
     pub fn suits(&self, constraints: &NodeConstraints) -> bool {
         !self.taints.iter().any(|taint| taint.repels(constraints.tolerations.iter().chain(&self.tolerations)))
             && (self.labels.is_empty() || constraints.accept_flavor(&self.labels))

@@ -109,6 +109,7 @@ impl Scenario {
         &self.shape_of(workload).pod_sets[set].requests
     }
 
+    #[inline]
     pub fn behaviour_of(&self, workload: JobId) -> &Behaviour {
         &self.behaviours[self.workloads[workload].behaviour]
     }

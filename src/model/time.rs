@@ -44,7 +44,8 @@ impl Duration {
     }
 
     pub fn scaled(self, factor: f64) -> Duration {
-        if self == Duration::NEVER { self } else { Duration((self.0 as f64 * factor).round() as i64) }
+        // Rounding is a call into the C library, and most factors are 1.
+        if self == Duration::NEVER || factor == 1.0 { self } else { Duration((self.0 as f64 * factor).round() as i64) }
     }
 }
 

@@ -30,12 +30,14 @@ pub fn last_checkpoint(rt: &Runtime, workload: JobId, done: Duration) -> Duratio
     done - Duration(done.0.checked_rem(every.0).unwrap_or(0))
 }
 
+#[inline]
 fn is_broken(scenario: &Scenario, seed: u64, workload: JobId) -> bool {
     let rng = KeyedRng::new(seed, Purpose::Broken, scenario.workloads[workload].rng_key);
     rng.chance(scenario.behaviour_of(workload).broken_rate)
 }
 
 /// How long a pod of this start takes to become ready.
+#[inline]
 pub fn startup(rt: &Runtime, workload: JobId, start: u32) -> Dist {
     let behaviour = rt.scenario.behaviour_of(workload);
     let fails = rt.rng(Purpose::StartFailure, workload).nth(start).chance(behaviour.start_failure_rate);

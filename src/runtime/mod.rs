@@ -130,6 +130,7 @@ impl<'a> Runtime<'a> {
         self.sink = Box::leak(Box::new(Mute));
     }
 
+    #[inline]
     pub fn note(&mut self, note: Note) {
         self.sink.note(self.now(), &note);
     }

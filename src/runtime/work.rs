@@ -13,6 +13,7 @@ pub fn task_runtime(scenario: &Scenario, seed: u64, workload: JobId, task: u32) 
 }
 
 /// The workload's run time with all its pods, each of which takes the next task as soon as it is free.
+#[inline]
 pub fn undisturbed_runtime(scenario: &Scenario, seed: u64, workload: JobId) -> Duration {
     let Some(tasks) = scenario.behaviour_of(workload).completions else {
         return task_runtime(scenario, seed, workload, 0);

@@ -4,7 +4,8 @@ use super::retry_loops::RetryLoops;
 use crate::cluster::{Cluster, is_background_churn, requeue_after};
 use crate::kueue::{Kueue, Shortcuts, Write};
 use crate::model::{
-    Action, Completion, Deactivation, Duration, Ended, Ending, Halt, JobId, Note, Reaction, Scenario, Sink, Time,
+    Action, Completion, Deactivation, Duration, Ended, Ending, Halt, JobId, Note, Reaction, Scenario, ShapeId, Sink,
+    Table, Time,
 };
 use crate::runtime::{KueueRuntime, KueueTask, Task};
 
@@ -17,16 +18,17 @@ const INSTANT_LIMIT: (u64, u64) = (100_000, 100);
 
 /// How many things can have tasks of their own: pods or `completions`, nodes, scripted events and Kueue's objects.
 fn size(scenario: &Scenario) -> u64 {
-    let pods = scenario.workloads.ids().map(|id| {
-        let pods = scenario.shape_of(id).pod_sets.iter().map(|set| set.pods).sum();
-        scenario.behaviour_of(id).completions.unwrap_or(1).max(pods)
-    });
+    let of_shape: Table<ShapeId, u32> =
+        scenario.shapes.values().map(|shape| shape.pod_sets.iter().map(|set| set.pods).sum()).collect();
+    let pods = scenario.workloads.values();
+    let pods = pods.map(|job| scenario.behaviours[job.behaviour].completions.unwrap_or(1).max(of_shape[job.shape]));
     let nodes = scenario.pools.values().map(|pool| pool.most);
     let others = scenario.events.len() + scenario.all_objects().count();
     pods.chain(nodes).map(u64::from).sum::<u64>() + others as u64
 }
 
 /// Whether something has made the task needless since it was planned.
+#[inline]
 fn is_stale(kueue: &Kueue, cluster: &Cluster, time: Time, task: &Task) -> bool {
     match task {
         Task::Act(_) => false,
@@ -100,7 +102,7 @@ impl<'a> Site<'a> {
             ) => false,
             task => !is_stale(&self.kueue, &self.cluster, time, task),
         };
-        if self.rt.shared.next_arrival != Time::NEVER || self.rt.shared.event_queue.has_ahead(is_other) {
+        if self.rt.shared.next_arrival != Time::NEVER || self.rt.shared.event_queue.has_ahead(&is_other) {
             return None;
         }
         let last_event = self.rt.shared.last_event;
@@ -115,6 +117,7 @@ impl<'a> Site<'a> {
     }
 
     /// Does all that happens at this instant, then moves the clock on, perhaps past the end of the run.
+    #[inline]
     pub fn step(&mut self) -> Result<Option<Ending>, Halt> {
         self.run_instant()?;
         let Site { rt: KueueRuntime { shared: rt, .. }, kueue, cluster, .. } = self;
@@ -123,7 +126,7 @@ impl<'a> Site<'a> {
             // Under a topology, a queued workload may be waiting for a lost node.
             let nodes_are_awaited = !rt.scenario.topologies.is_empty() && kueue.unfinished().next().is_some();
             let is_churn = |task: &Task| matches!(task, Task::Cluster(task) if is_background_churn(rt.scenario, task, nodes_are_awaited));
-            if !rt.event_queue.has_ahead(|time, task| !is_churn(task) && !is_stale(time, task)) {
+            if !rt.event_queue.has_ahead(&|time, task| !is_churn(task) && !is_stale(time, task)) {
                 return Ok(self.ending_before(Time::NEVER));
             }
         }
@@ -131,6 +134,7 @@ impl<'a> Site<'a> {
         Ok(self.ending_before(next))
     }
 
+    #[inline]
     pub fn run_instant(&mut self) -> Result<(), Halt> {
         let now = self.rt.now();
         if self.rt.shared.next_arrival <= now {
@@ -159,6 +163,7 @@ impl<'a> Site<'a> {
         rt.next_arrival = arrivals.last().map_or(Time::NEVER, |&id| workloads[id].submit);
     }
 
+    #[inline]
     pub fn perform(&mut self, task: Task) {
         self.tasks_run += 1;
         match task {

@@ -8,6 +8,7 @@ pub fn guard(text: &str) -> Cow<'_, str> {
 }
 
 /// The inverse of [`guard`].
+#[inline]
 pub fn unguard(cell: &str) -> &str {
     cell.strip_prefix('\'').filter(|rest| needs_guard(rest)).unwrap_or(cell)
 }

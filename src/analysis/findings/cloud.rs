@@ -55,6 +55,7 @@ impl<'s> CloudFindings<'s> {
     }
 
     /// Drops the workload's attempt, once all its pods have nodes or it has released its quota.
+    #[inline]
     pub fn forget(&mut self, workload: JobId) {
         self.attempts.remove(&workload);
     }

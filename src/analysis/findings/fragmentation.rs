@@ -83,7 +83,14 @@ impl<'s> Fragmentation<'s> {
     }
 
     /// Call when the workload leaves its queue, or its admission ends.
+    #[inline]
     pub fn wait_ended(&mut self, time: Time, workload: JobId, timed_out: bool, log: &mut Log) {
+        if !self.waits.is_empty() {
+            self.judge_wait(time, workload, timed_out, log);
+        }
+    }
+
+    fn judge_wait(&mut self, time: Time, workload: JobId, timed_out: bool, log: &mut Log) {
         let Some(mut wait) = self.waits.remove(&workload) else { return };
         let ends_scattered = wait.scattered_since.is_some();
         wait.set_scattered(time, false);

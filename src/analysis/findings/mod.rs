@@ -111,6 +111,7 @@ impl<'s> Findings<'s> {
 }
 
 impl Observer for Findings<'_> {
+    #[inline]
     fn event(&mut self, tracker: &Tracker, event: &Event, moved: StageChange) {
         if event.kind.is_timeout() {
             self.timed_out(tracker, event.time, moved);
@@ -124,6 +125,7 @@ impl Observer for Findings<'_> {
         }
     }
 
+    #[inline]
     fn note(&mut self, tracker: &Tracker, time: Time, note: &Note, _: Option<StageChange>) {
         match *note {
             Note::Placed { workload, placed, pods } => self.placed(tracker, time, workload, placed, pods),

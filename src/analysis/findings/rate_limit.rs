@@ -38,6 +38,7 @@ impl RateLimit {
         }
     }
 
+    #[inline]
     pub fn life_ended(&mut self, tracker: &Tracker, time: Time, workload: JobId, log: &mut Log) {
         let Some(limit) = tracker.setup.scenario.settings.client.as_ref().filter(|_| !self.waits.is_empty()) else {
             return;

@@ -78,6 +78,7 @@ impl Starvation {
         }
     }
 
+    #[inline]
     pub fn joined(&mut self, setup: &Setup, time: Time, workload: JobId) {
         let queue = setup.cluster_queue_of(workload);
         let ticket = queue.map_or(u32::MAX, |queue| self.queues[queue].joined);
@@ -95,6 +96,7 @@ impl Starvation {
         }
     }
 
+    #[inline]
     pub fn reserved(&mut self, setup: &Setup, event: &Event, from: Stage, queue: ClusterQueueId, log: &mut Log) {
         let (mut waited, place) = (Duration::ZERO, self.places[event.workload]);
         self.places[event.workload].since = event.time;
@@ -114,6 +116,7 @@ impl Starvation {
         }
     }
 
+    #[inline]
     pub fn released(&mut self, setup: &Setup, time: Time, workload: JobId, queue: ClusterQueueId) {
         let held = time - self.places[workload].since;
         self.queues[queue].service.release(held);
@@ -148,6 +151,7 @@ impl Starvation {
         }
     }
 
+    #[inline]
     fn starved(&self, setup: &Setup, time: Time, place: WaitingWorkload, queue: ClusterQueueId) -> Option<Overtaken> {
         let line = &self.queues[queue];
         // At most `ticket` of the workloads that have left the queue joined it before this workload.

@@ -50,6 +50,7 @@ impl StockedOutRetries {
         }
     }
 
+    #[inline]
     pub fn found_nodes(&mut self, workload: JobId) {
         if !self.stranded.is_empty() {
             self.stranded.remove(&workload);
@@ -98,6 +99,7 @@ impl StockedOutRetries {
         }
     }
 
+    #[inline]
     pub fn released(&mut self, admission: &Admission) {
         self.count(admission, |amount| -amount);
     }

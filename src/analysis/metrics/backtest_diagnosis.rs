@@ -1,9 +1,12 @@
 //! Guesses from the run why a backtest is far off.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Account, Backtest, Measured, main_resource};
-use crate::model::{Amount, Id, JobId, Metric, ResourceId, Time};
+use crate::model::{Amount, Id, JobId, Metric, ResourceId, ShapeId, SharedSort, Time};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -85,21 +88,29 @@ impl Measured<'_> {
 
     /// How much of the main resource was held after each real start and each end.
     fn really_held(&self) -> impl Iterator<Item = (Time, f64)> {
-        let mut steps = Vec::new();
-        for (id, start) in self.real_starts() {
-            let workload = &self.scenario.workloads[id];
-            steps.push((start, true, workload.shape));
-            steps.extend(
-                Some((start + workload.runtime.median(), false, workload.shape)).filter(|end| end.0 != Time::NEVER),
-            );
+        // Jobs come in the order of their submits, so only those that wait or run at once need sorting.
+        let (mut jobs, mut ahead) = (self.real_starts().collect::<Vec<_>>(), BinaryHeap::new());
+        if !jobs.is_sorted_by_key(|&(id, _)| self.submit(id)) {
+            jobs.shared_sort_by_key(|&(id, _)| self.submit(id));
         }
-        // In one instant, ends come first.
-        steps.sort_unstable_by_key(|&(time, starts, shape)| {
-            i128::from(time.0) << 64 | i128::from(starts) << 32 | i128::from(shape.0)
-        });
-        steps.into_iter().scan(0.0, |held, (time, starts, shape)| {
-            *held += if starts { self.amounts[shape] } else { -self.amounts[shape] };
-            Some((time, *held))
+        let (mut jobs, mut held) = (jobs.into_iter().peekable(), 0.0);
+        std::iter::from_fn(move || {
+            let next = |ahead: &BinaryHeap<Reverse<u128>>| ahead.peek().map_or(i64::MAX, |step| (step.0 >> 64) as i64);
+            while let Some((id, start)) = jobs.next_if(|&(id, _)| self.submit(id).0 <= next(&ahead)) {
+                let job = &self.scenario.workloads[id];
+                // In one instant, ends come first.
+                let step =
+                    |time: Time, starts: u128| Reverse((time.0 as u128) << 64 | starts << 32 | u128::from(job.shape.0));
+                ahead.push(step(start, 1));
+                let end = start + job.runtime.median();
+                if end != Time::NEVER {
+                    ahead.push(step(end, 0));
+                }
+            }
+            let Reverse(step) = ahead.pop()?;
+            let amount = self.amounts[ShapeId(step as u32)];
+            held += if step >> 32 & 1 == 1 { amount } else { -amount };
+            Some((Time((step >> 64) as i64), held))
         })
     }
 

@@ -197,6 +197,7 @@ impl<'s> Bill<'s> {
         }
     }
 
+    #[inline]
     pub(super) fn set_ready(&mut self, now: Time, workload: JobId, is_ready: bool) {
         if self.by_workload.is_some() {
             self.change(now, workload, |holding| holding.ready_since = is_ready.then_some(now));

@@ -99,6 +99,7 @@ struct FigureTally {
 }
 
 impl FigureTally {
+    #[inline]
     fn add(&mut self, measured: &Measured, id: JobId) {
         let (life, submit, end) = (&measured.lives[id], measured.submit(id), measured.ending.time);
         let outcome = match life.outcome() {
@@ -108,23 +109,19 @@ impl FigureTally {
             Outcome::Deleted => Metric::Deleted,
             Outcome::Running | Outcome::Pending => Metric::Unfinished,
         };
-        let counts = [
-            (Metric::Workloads, 1),
-            (outcome, 1),
-            (Metric::DeactivatedSound, life.is_avoidable_loss().into()),
-            (Metric::Evictions, life.evictions),
-            (Metric::Preemptions, life.preemptions),
-            (Metric::Timeouts, life.timeouts),
-            (Metric::NeverStarted, life.started().is_none().into()),
-            (Metric::Lost, life.is_lost().into()),
-        ];
-        for (metric, count) in counts {
-            self.counts.0[metric as usize] += u64::from(count);
-        }
+        let mut count = |metric: Metric, count: u64| self.counts.0[metric as usize] += count;
+        count(Metric::Workloads, 1);
+        count(outcome, 1);
+        count(Metric::DeactivatedSound, life.is_avoidable_loss().into());
+        count(Metric::Evictions, life.evictions.into());
+        count(Metric::Preemptions, life.preemptions.into());
+        count(Metric::Timeouts, life.timeouts.into());
+        count(Metric::NeverStarted, life.started().is_none().into());
+        count(Metric::Lost, life.is_lost().into());
         if let Some(cost) = &mut self.cost {
             measured.bill.add_cost(id, cost);
         }
-        if !measured.was_submitted(id) {
+        if submit > end {
             return;
         }
         let (wait, delay) = (life.wait(submit), life.delay(submit, end));
@@ -132,12 +129,11 @@ impl FigureTally {
         let work = if life.work == Duration::NEVER { 0.0 } else { size * life.work.seconds() };
         self.waits.add(wait);
         self.delays.add(delay);
-        for (mean, weight) in self.wait_means.iter_mut().zip([1.0, size]) {
-            mean.add(wait, end, weight);
-        }
-        for (mean, weight) in self.delay_means.iter_mut().zip([1.0, size, work]) {
-            mean.add(delay, end, weight);
-        }
+        self.wait_means[0].add(wait, end, 1.0);
+        self.wait_means[1].add(wait, end, size);
+        self.delay_means[0].add(delay, end, 1.0);
+        self.delay_means[1].add(delay, end, size);
+        self.delay_means[2].add(delay, end, work);
         if let Some(started) = life.started() {
             self.to_start.0.push(started - submit);
         }

@@ -29,6 +29,8 @@ pub(super) struct Meter {
     /// The part of `ready` that goes on doing useful work after the run's end.
     keeping: Amount,
     since: Time,
+    /// The sums of `ready` and `not_ready`, which change far more often than the rest, run up to this later time.
+    used_since: Time,
     sums: Sums,
 }
 
@@ -47,13 +49,23 @@ struct Sums {
 }
 
 impl Meter {
+    #[inline(always)]
+    fn advance_use(&mut self, now: Time) {
+        if now > self.used_since {
+            let elapsed = now.0.wrapping_sub(self.used_since.0) as f64;
+            self.sums.ready += self.ready.0 as f64 * elapsed;
+            self.sums.not_ready += self.not_ready.0 as f64 * elapsed;
+            self.used_since = now;
+        }
+    }
+
     fn advance(&mut self, now: Time) -> &mut Meter {
+        let now = now.max(self.used_since);
+        self.advance_use(now);
         if now <= self.since && self.quota != Amount::UNLIMITED {
             return self;
         }
         let elapsed = (now - self.since).0.max(0) as f64;
-        self.sums.ready += self.ready.0 as f64 * elapsed;
-        self.sums.not_ready += self.not_ready.0 as f64 * elapsed;
         self.sums.stranded += self.stranded.0 as f64 * elapsed;
         match self.quota {
             Amount::UNLIMITED => self.sums.unlimited = true,
@@ -105,6 +117,8 @@ pub(super) struct Ledger<'s> {
     strandings: Vec<(Time, ResourceId, Amount)>,
     /// The times of the first and the last submit, each with a copy of the meters once the clock has passed that time.
     arrivals: [(Time, Option<Vec<Meter>>); 2],
+    /// No copy is due until the clock has passed this time.
+    next_copy: Time,
 }
 
 impl<'s> Ledger<'s> {
@@ -122,9 +136,13 @@ impl<'s> Ledger<'s> {
             priority_of: scenario.shapes.values().map(|shape| rank(shape.priority)).collect(),
             priorities,
             cohorts: Table::filled(names.cohorts.len(), || None),
-            meters: vec![Meter { since: scenario.window.start, ..Meter::default() }; accounts * names.resources.len()],
+            meters: vec![
+                Meter { since: scenario.window.start, used_since: scenario.window.start, ..Meter::default() };
+                accounts * names.resources.len()
+            ],
             shifts: Vec::new(),
             strandings: Vec::new(),
+            next_copy: Time::ZERO,
             arrivals: [submits().min(), submits().max()].map(|time| (time.unwrap_or_default(), None)),
         };
         ledger.apply(Time::ZERO, &scenario.objects);
@@ -154,23 +172,25 @@ impl<'s> Ledger<'s> {
 
     fn rows(&self, workload: JobId, admission: &Admission) -> [usize; 3] {
         let priority = Account::Priority(self.priority_rank(workload));
-        [Account::Cluster, Account::Queue(admission.cluster_queue), priority].map(|each| self.row(each))
+        [self.row(Account::Cluster), self.row(Account::Queue(admission.cluster_queue)), self.row(priority)]
     }
 
     /// Changes every meter that the admission counts in.
     fn post(&mut self, workload: JobId, admission: &Admission, change: impl Fn(&mut Meter, Amount)) {
-        let rows = self.rows(workload, admission);
-        // If there is only one priority, it shares the cluster's row.
-        let rows = if rows[2] == rows[0] { &rows[..2] } else { &rows };
+        let [cluster, queue, priority] = self.rows(workload, admission);
         for &(key, amount) in &admission.usage {
-            for row in rows {
-                change(&mut self.meters[row + key.resource.index()], amount);
+            change(&mut self.meters[cluster + key.resource.index()], amount);
+            change(&mut self.meters[queue + key.resource.index()], amount);
+            // If there is only one priority, it shares the cluster's row.
+            if priority != cluster {
+                change(&mut self.meters[priority + key.resource.index()], amount);
             }
         }
     }
 
     /// Moves a workload's quota from one time category to another. Only `Running` and `NotReady` count as holding
     /// quota.
+    #[inline]
     pub fn shift(
         &mut self,
         now: Time,
@@ -184,13 +204,15 @@ impl<'s> Ledger<'s> {
         if (ready, not_ready) == (0, 0) {
             return;
         }
-        self.pass_arrivals(now);
+        if now > self.next_copy {
+            self.pass_arrivals(now);
+        }
         if self.may_stall(now) {
             let signs = [ready as i8, not_ready as i8];
             self.shifts.push(QuotaMove { time: now, workload, admission: admission.clone(), signs });
         }
         self.post(workload, admission, |meter, amount| {
-            meter.advance(now);
+            meter.advance_use(now);
             // Wrapping arithmetic can be undone exactly, and saturating arithmetic cannot.
             meter.ready.0 = meter.ready.0.wrapping_add(amount.0.wrapping_mul(ready));
             meter.not_ready.0 = meter.not_ready.0.wrapping_add(amount.0.wrapping_mul(not_ready));
@@ -201,6 +223,7 @@ impl<'s> Ledger<'s> {
     pub fn arrive(&mut self, now: Time) {
         if now > self.arrivals[1].0 {
             self.arrivals[1] = (now, None);
+            self.next_copy = self.next_copy.min(now);
         }
     }
 
@@ -278,12 +301,15 @@ impl<'s> Ledger<'s> {
         }
     }
 
+    #[inline]
     fn pass_arrivals(&mut self, now: Time) {
         for (time, meters) in &mut self.arrivals {
             if meters.is_none() && now > *time {
                 *meters = Some(self.meters.clone());
             }
         }
+        let uncopied = self.arrivals.iter().filter(|(_, meters)| meters.is_none());
+        self.next_copy = uncopied.map(|&(time, _)| time).min().unwrap_or(Time::NEVER);
     }
 
     /// The account's usage of each resource.

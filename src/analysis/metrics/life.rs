@@ -101,6 +101,7 @@ impl WorkloadTimes {
         }
     }
 
+    #[inline]
     pub(super) fn record(&mut self, event: &Event) {
         self.timeouts += u32::from(event.kind.is_timeout());
         match &event.kind {

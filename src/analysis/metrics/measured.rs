@@ -43,7 +43,10 @@ pub struct GroupMetrics {
 impl Measured<'_> {
     /// When the workload was submitted. `NEVER` if its `submitAfter` never happened.
     pub fn submit(&self, workload: JobId) -> Time {
-        self.late_submits.get(&workload).copied().unwrap_or(self.scenario.workloads[workload].submit)
+        match self.scenario.workloads[workload].submit {
+            Time::NEVER => self.late_submits.get(&workload).copied().unwrap_or(Time::NEVER),
+            submit => submit,
+        }
     }
 
     pub fn was_submitted(&self, workload: JobId) -> bool {

@@ -206,6 +206,7 @@ impl<'s> Metrics<'s> {
 }
 
 impl Observer for Metrics<'_> {
+    #[inline]
     fn event(&mut self, tracker: &Tracker, event: &Event, moved: StageChange) {
         let (time, id) = (event.time, event.workload);
         let life = &mut self.lives[id];
@@ -235,6 +236,7 @@ impl Observer for Metrics<'_> {
         }
     }
 
+    #[inline]
     fn note(&mut self, tracker: &Tracker, time: Time, note: &Note, _: Option<StageChange>) {
         match *note {
             Note::Acted { index } => match &self.scenario.events[index].action {

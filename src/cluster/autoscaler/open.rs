@@ -88,6 +88,7 @@ impl OpenRequests {
         Some(open)
     }
 
+    #[inline]
     pub fn take_one_of(&mut self, workload: JobId) -> Option<OpenRequest> {
         let (&key, _) = self.open.range((workload, CheckId(0))..=(workload, CheckId(u32::MAX))).next()?;
         self.take(key)

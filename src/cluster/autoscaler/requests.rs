@@ -25,6 +25,7 @@ impl Autoscaler<'_, '_> {
     }
 
     /// Tries the waiting requests, oldest first. A request that finds no room blocks only those with the same need.
+    #[inline]
     pub(super) fn try_requests(&mut self, rt: &mut Runtime) {
         let front = |(need, line): (&RequestNeed, &BTreeMap<u32, RequestKey>)| {
             line.first_key_value().map(|(&step, &key)| (step, (key, need.clone())))
@@ -131,6 +132,7 @@ impl Autoscaler<'_, '_> {
 
     /// Deletes the workload's ProvisioningRequests. Nodes that were ordered for the requests still boot, for any pod to
     /// use.
+    #[inline]
     pub fn delete_requests(&mut self, rt: &mut Runtime, workload: JobId) {
         while let Some(open) = self.cloud.requests.take_one_of(workload) {
             for (_, node) in if let RequestStage::Booting(planned) = open.stage { planned } else { Vec::new() } {

@@ -80,6 +80,7 @@ pub struct Gang {
 impl Gang {
     /// A gang whose pods are all yet to be created. `before` is the gang of the Job's previous start. With `failing`,
     /// the pods never become ready.
+    #[inline]
     pub fn new(
         rt: &Runtime,
         workload: JobId,
@@ -138,6 +139,7 @@ impl Gang {
     }
 
     /// Records that `pods` pods of a set are placed, and begin their start-up at `bound_at`.
+    #[inline]
     pub fn placed(&mut self, rt: &mut Runtime, set: usize, pods: u32, node: Option<NodeRef>, bound_at: Time) {
         let (entries, each) = if matches!(self.work, GangWork::Tasks(_)) { (pods, 1) } else { (1, pods) };
         for _ in 0..entries {
@@ -173,6 +175,7 @@ impl Gang {
         self.plan_readiness(rt);
     }
 
+    #[inline]
     fn plan_readiness(&mut self, rt: &mut Runtime) {
         self.version += 1;
         if let (GangWork::Lockstep(_), 0) = (&self.work, self.unplaced()) {
@@ -191,6 +194,7 @@ impl Gang {
         self.resume_work(rt);
     }
 
+    #[inline]
     fn resume_work(&mut self, rt: &mut Runtime) {
         if let GangWork::Lockstep(work) = &mut self.work {
             let nodes = self.pods.iter().filter_map(|pods| Some(pods.node?.id()));
@@ -343,6 +347,7 @@ impl Gang {
         self.report_at(rt, time, report);
     }
 
+    #[inline]
     pub fn report_at(&mut self, rt: &mut Runtime, time: Time, report: JobReport) {
         if time != Time::NEVER {
             self.last_report = self.last_report.max(time);

@@ -88,6 +88,7 @@ impl JobController {
     }
 
     /// Kueue clears the Job's start time at each eviction, so every start has the whole deadline.
+    #[inline]
     pub(super) fn plan_deadline(&self, rt: &mut Runtime, workload: JobId, started: Time) {
         let deadline =
             rt.rng(Purpose::ActiveDeadline, workload).span(rt.scenario.behaviour_of(workload).active_deadline);
@@ -139,6 +140,7 @@ impl JobController {
         None
     }
 
+    #[inline]
     fn create_missing_pods(&mut self, rt: &mut Runtime, workload: JobId) {
         let gang = &mut self.gangs[workload];
         let start = gang.start;

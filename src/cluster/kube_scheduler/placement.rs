@@ -34,6 +34,7 @@ impl KubeScheduler<'_, '_> {
         self.review_scattered_if_any(rt);
     }
 
+    #[inline]
     pub fn kind_of(&mut self, workload: JobId, set: usize, admission: &Admission) -> KindId {
         let mut flavors: Flavors = admission.pod_sets[set].flavors.iter().map(|each| each.flavor).collect();
         flavors.dedup();
@@ -110,6 +111,7 @@ impl KubeScheduler<'_, '_> {
     }
 
     /// Where a pool autoscales, a stockout stops only its growth.
+    #[inline]
     pub fn is_stocked_out(&self, kind: KindId) -> bool {
         let kind = &self.pending.unplaced.kinds[kind];
         let autoscales = |&(pool, _): &(PoolId, FitSize)| self.scenario.pools[pool].terms.autoscale.is_some();
@@ -118,6 +120,7 @@ impl KubeScheduler<'_, '_> {
     }
 
     /// Takes room for one pod on the node that kube-scheduler prefers. A PreferNoSchedule taint outweighs any score.
+    #[inline]
     pub fn take_node(&mut self, (workload, set): (JobId, usize), kind: KindId) -> Option<NodeRef> {
         let (pods, kind) = (&self.scenario.shape_of(workload).pod_sets[set], &self.pending.unplaced.kinds[kind]);
         let flavors = || kind.flavors.iter().map(|&flavor| &self.nodes.flavors.specs[flavor]);

@@ -22,6 +22,7 @@ fn share(amount: Amount, room: Amount) -> f64 {
     amount.0 as f64 / room.0.max(1) as f64
 }
 
+#[inline]
 fn shares(allocatable: &Resources, amounts: &[Amount]) -> Shares {
     [ResourceId::CPU, ResourceId::MEMORY].map(|resource| {
         let index = allocatable.iter().take(2).position(|&(each, _)| each == resource)?;

@@ -118,6 +118,7 @@ impl Unplaced {
     }
 
     /// Sets a pod set's position in the queue, or with `None` removes the pod set.
+    #[inline]
     pub fn set_turn(&mut self, id: KindId, member: UnplacedGang, turn: Option<LinePosition>) {
         let kind = &mut self.kinds[id];
         match turn {

@@ -87,6 +87,7 @@ pub struct Nodes {
 }
 
 /// What a pod takes of a node of this pool; `None` if no such node can hold it.
+#[inline]
 pub fn load_on(allocatable: &Resources, requests: &Resources) -> Option<NodeLoad> {
     let mut load = NodeLoad::new();
     for &(resource, _) in allocatable.iter() {
@@ -124,6 +125,7 @@ impl PoolState {
         index < self.count && self.nodes[index as usize].lost_until.is_none()
     }
 
+    #[inline]
     fn list(&mut self, index: u32) {
         if self.takes_pods(index) {
             let node = &mut self.nodes[index as usize];
@@ -135,6 +137,7 @@ impl PoolState {
         }
     }
 
+    #[inline]
     fn unlist(&mut self, index: u32) {
         if self.takes_pods(index) {
             let (standing, leans) = self.nodes[index as usize].listed;
@@ -378,6 +381,7 @@ impl Nodes {
     }
 
     /// Counts a pod on this node, whether or not it has room.
+    #[inline]
     pub fn occupy(
         &mut self,
         id @ NodeId { pool, index }: NodeId,
@@ -392,6 +396,7 @@ impl Nodes {
         Some(NodeRef { pool, index, life: self.pools[pool].nodes[index as usize].life, assigned })
     }
 
+    #[inline]
     pub fn give_back(&mut self, node: Option<NodeRef>, requests: &Resources) {
         if let Some(node) = node.filter(|_| !self.is_gone(node))
             && let Some(load) = load_on(&self.pools[node.pool].allocatable, requests)

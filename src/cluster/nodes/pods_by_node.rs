@@ -47,6 +47,7 @@ impl PodsByNode {
         report(rt, workload, &pod, 1);
     }
 
+    #[inline]
     pub fn remove(&mut self, rt: &mut Runtime, workload: JobId, pod: &PodBatch) {
         if let Some(bound_pod) = self.beside(pod).and_then(|node| node.remove(&(workload, pod.serial))) {
             self.priorities.entry(bound_pod.priority).and_modify(|count| *count -= 1);

@@ -21,7 +21,9 @@ pub use self::usage_ledger::UsageLedger;
 use super::Shortcuts;
 use super::change::Change;
 use super::store::{PodsCondition, Reservation, Slots, Store, Workload};
-use crate::model::{Admission, ClusterQueueId, Object, Preemption, Scenario, Table, Time, WorkloadId};
+use crate::model::{
+    Admission, ClusterQueueId, ClusterQueueSpec, Object, Preemption, Scenario, Table, Time, WorkloadId,
+};
 
 pub struct Cache<'a> {
     pub quota: QuotaTree,
@@ -37,6 +39,8 @@ pub struct Cache<'a> {
     pub changes: VecDeque<Change>,
     pub blocks_admission: bool,
     may_preempt: bool,
+    /// Whether some queue has a choice of flavors. Otherwise no head has a last assignment to outdate.
+    may_scan_flavors: bool,
     held: Slots<CachedWorkload>,
 }
 
@@ -48,10 +52,8 @@ struct CachedWorkload {
     is_assumed: bool,
 }
 
-fn may_preempt(scenario: &Scenario) -> bool {
-    scenario
-        .all_objects()
-        .any(|object| matches!(object, Object::ClusterQueue(_, spec) if spec.preemption != Preemption::default()))
+fn any_queue(scenario: &Scenario, test: fn(&ClusterQueueSpec) -> bool) -> bool {
+    scenario.all_objects().any(|object| matches!(object, Object::ClusterQueue(_, spec) if test(spec)))
 }
 
 impl<'a> Cache<'a> {
@@ -70,7 +72,8 @@ impl<'a> Cache<'a> {
             generations: Table::filled(cluster_queues, || 0),
             changes: VecDeque::new(),
             blocks_admission: scenario.settings.pods_ready.is_some_and(|rules| rules.block_admission),
-            may_preempt: may_preempt(scenario),
+            may_preempt: any_queue(scenario, |spec| spec.preemption != Preemption::default()),
+            may_scan_flavors: any_queue(scenario, |spec| spec.quota.groups.iter().any(|group| group.flavors.len() > 1)),
             held: Slots::default(),
         }
     }
@@ -101,13 +104,16 @@ impl<'a> Cache<'a> {
     }
 
     pub fn outdate_assignments(&mut self, cluster_queue: ClusterQueueId) {
-        self.generations[cluster_queue] += 1;
-        self.changes.push_back(Change::Generation(cluster_queue));
+        if self.may_scan_flavors {
+            self.generations[cluster_queue] += 1;
+            self.changes.push_back(Change::Generation(cluster_queue));
+        }
     }
 
     /// Updates the cache from a workload's status. Returns whether Kueue would conclude that quota may have come free.
     ///
     /// An inactive workload's quota is free at once, while its status still shows the reservation.
+    #[inline]
     pub fn sync(&mut self, store: &Store, id: WorkloadId, now: Time) -> bool {
         let workload = &store.workloads[id];
         if workload.active && self.is_assumed(id) {
@@ -118,11 +124,12 @@ impl<'a> Cache<'a> {
         let mut has_changed = false;
         match reservation {
             Some(reservation) => {
-                if !was_held {
+                if was_held {
+                    self.move_pods(store, id, &reservation.admission);
+                    has_changed = self.follow_shape(store.shape_of(id).priority, id, reservation, now);
+                } else {
                     self.add(store, id, workload, reservation.admission.clone(), reservation.since);
                 }
-                self.move_pods(store, id, &reservation.admission);
-                has_changed = self.follow_shape(store.shape_of(id).priority, id, reservation, now);
                 self.update(store.scenario, id, workload, now);
             }
             None if was_held => self.delete(store, id, now),
@@ -158,6 +165,7 @@ impl<'a> Cache<'a> {
         }
     }
 
+    #[inline]
     fn add(&mut self, store: &Store, id: WorkloadId, workload: &Workload, admission: Arc<Admission>, since: Time) {
         let scenario = store.scenario;
         self.quota.add(admission.cluster_queue, &admission.usage);
@@ -238,7 +246,7 @@ impl<'a> Cache<'a> {
             self.admitted.remove(&candidate);
         }
         let Candidate { admission, local_queue, first_shape, .. } = candidate;
-        if is_admitted {
+        if is_admitted && self.local_usage.is_on() {
             self.local_usage.count(local_queue, id, &admission, false, now);
         }
         self.generations[admission.cluster_queue] += 1;

@@ -292,6 +292,7 @@ impl QuotaTree {
     }
 
     /// Changes a queue's usage of `key`, and carries the change up the tree as far as it affects each parent.
+    #[inline]
     pub fn shift(&mut self, id: ClusterQueueId, key: FlavorResource, mut by: Amount) {
         let mut at = self.find(id.into(), key);
         while let Some(cell) = at.filter(|_| by != Amount::ZERO) {

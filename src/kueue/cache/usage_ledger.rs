@@ -159,6 +159,7 @@ impl UsageLedger {
 
     /// Starts (`admitted`) or stops counting a workload's usage. Admission also moves the workload's entry penalty into
     /// the consumed usage.
+    #[inline]
     pub fn count(
         &mut self,
         queue: LocalQueueId,

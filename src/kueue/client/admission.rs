@@ -8,6 +8,7 @@ use crate::kueue::store::{Reservation, Store, Workload};
 use crate::model::{Admission, CheckState, EventKind, Quirk, Step, WorkloadId};
 use crate::runtime::{ClusterCommand, KueueRuntime, PendingCheck};
 
+#[inline]
 pub fn reserve_quota(
     rt: &mut KueueRuntime,
     store: &mut Store,
@@ -36,7 +37,7 @@ pub fn reserve_quota(
         rt.emit(id.job, EventKind::TopologyAssigned(admission));
     }
     drop_checks_of_flavors(rt, store, id);
-    if copy.checks_added || !store.has_quirk(Quirk::AdmitBeforeChecksSync) {
+    if store.objects.has_checks && (copy.checks_added || !store.has_quirk(Quirk::AdmitBeforeChecksSync)) {
         sync_checks(rt, store, id);
     }
     let workload = &mut store.workloads[id];
@@ -63,6 +64,7 @@ pub fn assign_topology(
 }
 
 /// Gives a reservation the checks that its queue requires, and starts each new check that needs no ProvisioningRequest.
+#[inline]
 fn sync_checks(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId) {
     let workload = &store.workloads[id];
     let Some(reservation) = &workload.reservation else { return };

@@ -5,6 +5,7 @@ use crate::kueue::store::{PodsCondition, Reclaimable, Workload};
 use crate::model::{EventKind, Readiness, Step, WorkloadId};
 use crate::runtime::{ClusterCommand, JobReport, KueueRuntime};
 
+#[inline]
 pub fn start_job(rt: &mut KueueRuntime, workload: &mut Workload, id: WorkloadId) {
     let (Some(reservation), job) = (&mut workload.reservation, &mut workload.job) else { return };
     (reservation.job_started, job.running, job.has_active_pods) = (true, true, true);
@@ -19,6 +20,7 @@ pub fn suspend_job(rt: &mut KueueRuntime, workload: &mut Workload, id: WorkloadI
     rt.command(ClusterCommand::Suspend { workload: id.job, evicted: workload.evicted.map(|evicted| evicted.exactly) });
 }
 
+#[inline]
 pub fn job_status(workload: &mut Workload, start: u32, report: JobReport) -> Option<WatchEvent> {
     let job = Some(&mut workload.job).filter(|job| job.starts == start)?;
     match report {
@@ -34,6 +36,7 @@ pub fn job_status(workload: &mut Workload, start: u32, report: JobReport) -> Opt
     Some(WatchEvent::Updated)
 }
 
+#[inline]
 pub fn update_pods_ready(rt: &mut KueueRuntime, workload: &mut Workload, id: WorkloadId) {
     let (condition, event) = match workload.pods {
         PodsCondition::WaitForStart => (PodsCondition::Ready, EventKind::PodsReady(Readiness::Started)),

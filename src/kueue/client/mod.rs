@@ -118,6 +118,7 @@ pub enum WatchEvent {
 }
 
 /// Applies a write to the store. Returns `None` if the write is refused, or changes nothing that Kueue acts on.
+#[inline]
 pub fn write(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId, write: Write) -> Option<WatchEvent> {
     if matches!(write, Write::Create) {
         return Some(create(rt, store, id));
@@ -206,6 +207,7 @@ fn create(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId) -> WatchEven
     WatchEvent::Created
 }
 
+#[inline]
 fn retire(rt: &mut KueueRuntime, workload: &mut Workload, id: WorkloadId, how: EventKind) -> WatchEvent {
     workload.active = false;
     rt.progress();

@@ -78,6 +78,7 @@ pub fn delete_requests(rt: &mut KueueRuntime, workload: &mut Workload, id: Workl
 
 /// Drops the retry state of the checks that the Workload lost while queued. A queued Workload keeps only the checks
 /// that are on every flavor, unless quota is reserved again before the workload controller can remove the others.
+#[inline]
 pub fn drop_checks_of_flavors(rt: &KueueRuntime, store: &mut Store, id: WorkloadId) {
     if store.workloads[id].provisioning.is_empty() {
         return;

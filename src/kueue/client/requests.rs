@@ -5,6 +5,7 @@ use crate::kueue::store::{PodsCondition, Store};
 use crate::model::WorkloadId;
 
 /// How many requests follow a write's first request. Nothing waits for them. Each Kubernetes event is one request.
+#[inline]
 pub fn further_requests(store: &Store, id: WorkloadId, write: &Write) -> u32 {
     match write {
         // CreatedWorkload, Started, FinishedWorkload, Admitted, and the event of an eviction.

@@ -12,6 +12,7 @@ pub struct JobReconciler {
 }
 
 /// The next write that a reconcile would make, and the reaction that sets its delay.
+#[inline]
 fn due(store: &Store, workload: &Workload) -> Option<(Reaction, Write)> {
     let (job, admitted, evicted) = (workload.job, workload.admitted().is_some(), workload.evicted.is_some());
     let has_spare_pods = workload.reclaimable.iter().any(|set| set.counted < set.reported);
@@ -42,6 +43,7 @@ impl JobReconciler {
         self.pending.insert(id, ());
     }
 
+    #[inline]
     pub fn notify(&mut self, rt: &mut KueueRuntime, store: &Store, id: WorkloadId) {
         let workload = &store.workloads[id];
         let Some((reaction, _)) = due(store, workload).filter(|_| !self.pending.contains(id)) else { return };

@@ -13,8 +13,10 @@ pub struct ProvisioningController {
 }
 
 impl ProvisioningController {
+    #[inline]
     pub fn notify(&mut self, rt: &mut KueueRuntime, store: &Store, id: WorkloadId) {
-        if due(store, id).is_some() && !self.pending.contains(id) {
+        let has_checks = store.workloads[id].reservation.as_ref().is_some_and(|held| !held.checks.is_empty());
+        if has_checks && due(store, id).is_some() && !self.pending.contains(id) {
             self.pending.set(id, rt.react(Reaction::Provision, Some(id.job), KueueTask::ReconcileRequests(id)));
         }
     }
@@ -26,6 +28,7 @@ impl ProvisioningController {
 }
 
 /// The next write that a reconcile would make.
+#[inline]
 fn due(store: &Store, id: WorkloadId) -> Option<Write> {
     let workload = store.workloads.get(id).filter(|workload| workload.evicted.is_none())?;
     let reservation = workload.reservation.as_ref()?;

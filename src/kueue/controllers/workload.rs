@@ -43,6 +43,7 @@ impl WorkloadController {
         self.alarms.get(id).copied().unwrap_or(Time::NEVER) == time
     }
 
+    #[inline]
     pub fn notify(&mut self, rt: &mut KueueRuntime, store: &Store, id: WorkloadId) {
         if !self.pending.contains(id) {
             match due(store, id, rt.now()) {
@@ -71,6 +72,7 @@ impl WorkloadController {
         None
     }
 
+    #[inline]
     fn set_alarm(&mut self, rt: &mut KueueRuntime, id: WorkloadId, time: Time) {
         if !self.has_alarm(id, time) {
             self.alarms.insert(id, time);
@@ -79,6 +81,7 @@ impl WorkloadController {
     }
 }
 
+#[inline]
 fn due(store: &Store, id: WorkloadId, now: Time) -> Due {
     let workload = &store.workloads[id];
     if !workload.active {
@@ -141,11 +144,15 @@ fn requeue_reason(store: &Store, id: WorkloadId, requeued_false_reason: Eviction
 }
 
 fn due_while_reserved(store: &Store, id: WorkloadId, workload: &Workload, reservation: &Reservation, now: Time) -> Due {
-    if !store.required_checks(&reservation.admission).eq(reservation.checks.iter().map(|&(check, _)| check)) {
+    let has_checks = !reservation.checks.is_empty() || store.objects.has_checks;
+    if has_checks
+        && !store.required_checks(&reservation.admission).eq(reservation.checks.iter().map(|&(check, _)| check))
+    {
         return SYNC_CHECKS;
     }
     let states = || reservation.checks.iter().map(|&(_, state)| state);
-    match (reservation.admitted, store.stop_policies(id)) {
+    let stop_policies = if store.objects.are_all_open { [StopPolicy::None; 2] } else { store.stop_policies(id) };
+    match (reservation.admitted, stop_policies) {
         (None, _) if reservation.are_checks_ready() && !reservation.awaits_topology() => {
             Due::Write(Reaction::Admit, Write::Admit)
         }
@@ -159,6 +166,7 @@ fn due_while_reserved(store: &Store, id: WorkloadId, workload: &Workload, reserv
     }
 }
 
+#[inline]
 fn due_by_timers(store: &Store, workload: &Workload, admitted: Time, now: Time) -> Due {
     let rules = store.scenario.settings.pods_ready.as_ref();
     let not_ready = rules.map_or(Time::NEVER, |rules| match workload.pods {

@@ -44,6 +44,7 @@ pub trait Backlog {
     fn push(&mut self, key: HeapKey, least: &FitSize);
 
     /// Adds a workload to the heap even if its shape has failed.
+    #[inline]
     fn force(&mut self, key: HeapKey, least: &FitSize) {
         self.push(key, least);
     }

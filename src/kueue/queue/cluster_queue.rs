@@ -7,7 +7,7 @@ use super::backlog::{Backlog, HeapKey, InadmissiblePrefix, LaneUsage};
 use super::demands::{Demands, FlavorChoice, QuotaBound};
 use super::grouped::Grouped;
 use super::sorted::Sorted;
-use crate::engine::mix;
+use crate::engine::{FitSize, mix};
 use crate::kueue::Shortcuts;
 use crate::kueue::store::Store;
 use crate::model::{ClusterQueueId, ClusterQueueSpec, Scenario, ShapeId, WorkloadId};
@@ -40,6 +40,14 @@ pub enum CyclesToFail {
 
 pub struct ClusterQueue {
     backlog: Box<dyn Backlog>,
+    /// The only workload on the heap, with its least request, while it is not in `backlog`. Most workloads are admitted
+    /// at once, and so are never indexed.
+    newcomer: Option<(HeapKey, FitSize)>,
+    /// How many workloads `backlog` has.
+    indexed: u32,
+    shortcuts: Shortcuts,
+    /// Whether the queue has no choice of flavors, selects all its LocalQueues, and may take shortcuts.
+    pub has_one_way: bool,
     /// The queue has always been StrictFIFO, and `backlog` is a `Sorted`.
     sorted: bool,
     pub strict: bool,
@@ -78,6 +86,10 @@ impl ClusterQueue {
                 #[cfg(test)]
                 Shortcuts::None => Box::new(super::plain::Plain::default()),
             },
+            newcomer: None,
+            indexed: 0,
+            shortcuts,
+            has_one_way: false,
             sorted,
             strict: spec.is_strict(),
             by_usage,
@@ -97,7 +109,9 @@ impl ClusterQueue {
     pub fn follow_spec(&mut self, store: &Store, id: ClusterQueueId, demands: &Demands) {
         let (objects, spec) = (&store.objects, store.objects.cluster_queue(id));
         (self.strict, self.offers) = (spec.is_strict(), demands.offers(spec));
+        self.index_newcomer();
         if !self.strict && std::mem::take(&mut self.sorted) {
+            self.indexed = 0;
             let mut sorted = std::mem::replace(&mut self.backlog, Box::new(Grouped::default()));
             while let Some(key) = sorted.head(None, &|_| 0) {
                 sorted.remove(&key);
@@ -105,12 +119,14 @@ impl ClusterQueue {
             }
         }
         self.selects_all = objects.feeders[id].iter().all(|&queue| objects.is_selected(queue));
+        self.has_one_way = self.selects_all && groups_with_choice(spec) == 0 && self.shortcuts == Shortcuts::All;
         if groups_with_choice(spec) != usize::from(self.has_choice) || !self.selects_all {
             self.cycles_to_fail = CyclesToFail::Unknown;
         }
     }
 
     /// Adds a workload. With `force`, the workload goes onto the heap even if its shape has failed.
+    #[inline]
     pub fn push(&mut self, store: &Store, demands: &Demands, key: HeapKey, force: bool) {
         if self.has_choice
             && store.shapes[key.shape].pod_sets.len() > 1
@@ -119,31 +135,54 @@ impl ClusterQueue {
             self.cycles_to_fail = CyclesToFail::SomeCycles;
         }
         let least = demands.least(&store.shapes, key.shape, self.has_choice);
+        if self.shortcuts == Shortcuts::All && !self.has_head() && !self.has_failed(key.shape) {
+            self.newcomer = Some((key, least));
+            return;
+        }
+        self.index_newcomer();
+        self.indexed += 1;
         if force { self.backlog.force(key, &least) } else { self.backlog.push(key, &least) }
     }
 
+    fn index_newcomer(&mut self) {
+        if let Some((key, least)) = self.newcomer.take() {
+            self.indexed += 1;
+            self.backlog.push(key, &least);
+        }
+    }
+
+    #[inline]
     pub fn remove(&mut self, key: &HeapKey) {
-        self.backlog.remove(key);
+        if self.newcomer.as_ref().is_some_and(|(newcomer, _)| newcomer.workload == key.workload) {
+            self.newcomer = None;
+        } else {
+            self.indexed -= 1;
+            self.backlog.remove(key);
+        }
         self.set_last_assignment(key.workload, None);
-        self.preemptor.take_if(|preemptor| preemptor == key);
-        self.last_head.take_if(|head| head == key);
+        self.preemptor.take_if(|preemptor| preemptor.workload == key.workload);
+        self.last_head.take_if(|head| head.workload == key.workload);
         self.last_patched.take_if(|last_patched| *last_patched == key.workload);
     }
 
     pub fn has_failed(&mut self, shape: ShapeId) -> bool {
-        self.backlog.has_failed(shape)
+        self.failed_shapes > 0 && self.backlog.has_failed(shape)
     }
 
     pub fn has_head(&self) -> bool {
-        self.backlog.has_head()
+        self.newcomer.is_some() || self.indexed > 0 && (self.failed_shapes == 0 || self.backlog.has_head())
     }
 
     pub fn head(&mut self, usage: LaneUsage) -> Option<HeapKey> {
+        if let Some((key, _)) = self.newcomer {
+            return Some(key);
+        }
         self.backlog.head(self.preemptor.as_ref().filter(|_| !self.strict), usage)
     }
 
     /// Records that a cycle takes `head`, and drops its last assignment if that is outdated. With `preserves_progress`,
     /// a workload that was also the last head keeps its last assignment.
+    #[inline]
     pub fn pop(&mut self, head: HeapKey, generation: u64, preserves_progress: bool) {
         let again = self.last_head.replace(head) == Some(head);
         self.last_head_was_skipped &= again;
@@ -159,9 +198,10 @@ impl ClusterQueue {
     }
 
     pub fn last_assignment(&self, workload: WorkloadId) -> Option<&LastAssignment> {
-        self.last_assignments.get(&workload)
+        if self.last_assignments.is_empty() { None } else { self.last_assignments.get(&workload) }
     }
 
+    #[inline]
     pub fn set_last_assignment(&mut self, workload: WorkloadId, last: Option<LastAssignment>) {
         match last {
             Some(last) => _ = self.last_assignments.insert(workload, last),
@@ -171,6 +211,7 @@ impl ClusterQueue {
     }
 
     /// A hash of the head's state that can differ between cycles even if nothing is admitted, evicted or failed.
+    #[inline]
     pub fn fingerprint(&self, head: &HeapKey) -> u64 {
         let flags = u64::from(self.preemptor == Some(*head)) << 1 | u64::from(self.last_head_was_skipped);
         let next = self.last_assignment(head.workload).into_iter().flat_map(|last| &last.next_flavors);
@@ -179,24 +220,28 @@ impl ClusterQueue {
     }
 
     pub(super) fn fail(&mut self, head: &HeapKey) {
+        self.index_newcomer();
         self.backlog.fail(head);
         self.failed_shapes += 1;
         self.last_patched = None;
     }
 
     pub(super) fn retry(&mut self) {
+        self.index_newcomer();
         self.backlog.retry();
         self.failed_shapes = 0;
     }
 
     /// The leading shapes that need more than `room`. Ends at `stop`, or at a shape with a flavor scan under way. Empty
     /// while a sticky preemptor is on the heap.
+    #[inline]
     pub fn inadmissible_prefix(
         &mut self,
         room: &QuotaBound,
         stop: Option<ShapeId>,
         usage: LaneUsage,
     ) -> InadmissiblePrefix {
+        self.index_newcomer();
         if self.preemptor.is_some_and(|sticky| !self.backlog.has_failed(sticky.shape)) {
             return InadmissiblePrefix::default();
         }

@@ -16,6 +16,7 @@ use crate::model::{
 pub struct QuotaBound(SmallVec<[FitSize; 2]>);
 
 impl QuotaBound {
+    #[inline]
     pub fn add(&mut self, flavor: FitSize) {
         if !self.holds(&flavor) {
             self.0.retain(|each| !within(each, &flavor));

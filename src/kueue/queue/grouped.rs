@@ -47,6 +47,7 @@ impl Grouped {
         Grouped { by_usage, ..Grouped::default() }
     }
 
+    #[inline]
     fn loose_entry(&self, key: &HeapKey) -> Option<(HeapKey, FitSize)> {
         if self.loose.is_empty() {
             return None;
@@ -149,6 +150,7 @@ fn cut(usage: u64, end: Option<(u64, HeapKey)>) -> Option<Option<HeapKey>> {
 }
 
 impl Backlog for Grouped {
+    #[inline]
     fn push(&mut self, key: HeapKey, least: &FitSize) {
         self.catch_up();
         let lane =
@@ -182,6 +184,7 @@ impl Backlog for Grouped {
         }
     }
 
+    #[inline]
     fn remove(&mut self, key: &HeapKey) {
         self.catch_up();
         if let Some(entry) = self.loose_entry(key) {
@@ -216,10 +219,12 @@ impl Backlog for Grouped {
         }
     }
 
+    #[inline]
     fn has_head(&self) -> bool {
         !self.loose.is_empty() || self.lanes.values().any(|lane| lane.in_order.open_count() > self.unclosed)
     }
 
+    #[inline]
     fn head(&mut self, sticky: Option<&HeapKey>, usage: LaneUsage) -> Option<HeapKey> {
         self.catch_up();
         let sticky = sticky.filter(|key| self.loose_entry(key).is_some() || !self.is_closed(key.shape)).copied();
@@ -241,6 +246,7 @@ impl Backlog for Grouped {
         self.regroup(|key| key.shape == head.shape);
     }
 
+    #[inline]
     fn retry(&mut self) {
         if !self.failed.is_empty() {
             self.failed = FxHashSet::default();
@@ -257,6 +263,7 @@ impl Backlog for Grouped {
         self.is_closed(shape)
     }
 
+    #[inline]
     fn inadmissible_prefix(&mut self, room: &QuotaBound, stops: &[ShapeId], usage: LaneUsage) -> InadmissiblePrefix {
         if !self.loose.is_empty() {
             return InadmissiblePrefix::default();
@@ -287,6 +294,7 @@ impl Backlog for Grouped {
         InadmissiblePrefix { shapes: groups - repeats, end }
     }
 
+    #[inline]
     fn fail_inadmissible_prefix(&mut self, found: InadmissiblePrefix, shapes: u32, usage: LaneUsage) {
         if !self.by_usage {
             self.unclosed += shapes;

@@ -33,6 +33,7 @@ fn size_key(ShapeId(shape): ShapeId, size: &FitSize) -> (u128, u32) {
 }
 
 impl Lane {
+    #[inline]
     pub fn insert(&mut self, first: HeapKey, size: FitSize, open: bool) {
         self.in_order.insert(first, size, open);
         let (seen, differing) = self.spread.get_or_insert((size, 0));
@@ -44,6 +45,7 @@ impl Lane {
     }
 
     /// Returns whether the group was open.
+    #[inline]
     pub fn remove(&mut self, first: &HeapKey, size: &FitSize) -> bool {
         if let Some(by_size) = &mut self.by_size {
             by_size.remove(&size_key(first.shape, size));
@@ -52,6 +54,7 @@ impl Lane {
         self.in_order.remove(first)
     }
 
+    #[inline]
     pub fn first_open_that_fits(&mut self, room: &QuotaBound) -> Option<HeapKey> {
         let is_varied = self.spread.is_some_and(|(_, differing)| differing.count_ones() > 1);
         if self.by_size.is_none() && is_varied && self.in_order.len() >= LONG {

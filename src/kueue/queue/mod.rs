@@ -124,6 +124,7 @@ impl Manager {
     }
 
     /// Removes the queues with empty heaps from the tree's list. Returns whether any queue is left.
+    #[inline]
     pub fn has_heads(&mut self, root: QuotaNodeId) -> bool {
         let with_heads = &mut self.trees[root].with_heads;
         with_heads.retain(|&id| {
@@ -155,7 +156,11 @@ impl Manager {
     }
 
     /// Follows a workload's status.
+    #[inline]
     pub fn sync(&mut self, rt: &mut KueueRuntime, store: &Store, workload: WorkloadId) {
+        if !store.workloads[workload].is_pending() {
+            return self.delete(workload);
+        }
         let rightful = self.queue_and_key(store, workload);
         match (self.places.get(workload), rightful) {
             (None, None) | (Some(QueuePosition::Parked), Some(_)) => return,
@@ -178,6 +183,7 @@ impl Manager {
     }
 
     /// Where a workload belongs if it is to be queued at all.
+    #[inline]
     fn queue_and_key(&self, store: &Store, workload: WorkloadId) -> Option<(ClusterQueueId, HeapKey)> {
         let stored = Some(&store.workloads[workload]).filter(|stored| stored.is_pending())?;
         let queue = store.open_cluster_queue_of(workload)?;
@@ -192,6 +198,7 @@ impl Manager {
         Some((queue, key))
     }
 
+    #[inline]
     fn push(&mut self, rt: &mut KueueRuntime, store: &Store, id: ClusterQueueId, key: HeapKey, force: bool) {
         let ManagedQueue { queue: Some(queue), in_to_retry, .. } = &mut self.members[id] else { return };
         queue.push(store, &self.demands, key, force);
@@ -204,6 +211,7 @@ impl Manager {
         self.list_if_it_has_a_head(store, id);
     }
 
+    #[inline]
     pub fn delete(&mut self, workload: WorkloadId) {
         if let Some(QueuePosition::Queued(id, key)) = self.places.remove(workload) {
             self.queue_mut(id).remove(&key);
@@ -243,6 +251,7 @@ impl Manager {
         }
     }
 
+    #[inline]
     fn list_if_it_has_a_head(&mut self, store: &Store, id: ClusterQueueId) {
         let member = &mut self.members[id];
         if !member.in_with_heads
@@ -261,6 +270,7 @@ impl Manager {
     }
 
     /// Schedules a retry of the queue's tree, `requeueBatch` after the first request. Later requests join that retry.
+    #[inline]
     pub fn request_retry(&mut self, rt: &mut KueueRuntime, id: ClusterQueueId) {
         let tree = &mut self.trees[self.members[id].root];
         if tree.retry_due.is_none_or(|due| due < rt.now()) {

@@ -14,6 +14,7 @@ impl Backlog for Sorted {
         self.0.insert(key);
     }
 
+    #[inline]
     fn remove(&mut self, key: &HeapKey) {
         if self.0.first() == Some(key) {
             self.0.pop_first();
@@ -22,10 +23,12 @@ impl Backlog for Sorted {
         }
     }
 
+    #[inline]
     fn has_head(&self) -> bool {
         !self.0.is_empty()
     }
 
+    #[inline]
     fn head(&mut self, _: Option<&HeapKey>, _: LaneUsage) -> Option<HeapKey> {
         self.0.first().copied()
     }

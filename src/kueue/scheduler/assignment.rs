@@ -82,6 +82,7 @@ impl Assignment {
     }
 
     /// Whether `admission` is what `to_admission` would build, so that it can be reused.
+    #[inline]
     pub fn is(&self, admission: &Admission) -> bool {
         let same_set = |(index, set): (usize, &PodSetAdmission)| {
             set.pods == self.pods[index] && self.flavors_of(index).eq(set.flavors.iter().copied())

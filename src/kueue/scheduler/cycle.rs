@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::context::SchedulerContext;
@@ -12,6 +12,7 @@ use super::entry::{Entry, EntryOutcome, Nomination, Target};
 use super::nominate::Nominator;
 use super::order::{EntryOrder, OrderingContext};
 use super::overtaking::note_if_overtaken;
+use super::shortcuts::known_admissions::KnownAdmissions;
 use super::shortcuts::loops::PreemptionLoops;
 use super::shortcuts::run_queue::CohortRunQueue;
 use super::snapshot::Snapshot;
@@ -21,7 +22,7 @@ use crate::kueue::Shortcuts;
 use crate::kueue::cache::{Cache, QuotaNodeId};
 use crate::kueue::client::{StaleCopy, Write};
 use crate::kueue::queue::{HeapKey, LastAssignment};
-use crate::model::{Admission, ClusterQueueId, Decisions, Note, PreemptionPolicy, Purpose, ShapeId, Step, WorkloadId};
+use crate::model::{Admission, ClusterQueueId, Decisions, Note, PreemptionPolicy, Purpose, Step, WorkloadId};
 
 /// An admission that comes after at least this many failed shapes in its queue gets a `Note::PassedOver`.
 const MANY_SHAPES: u32 = 100;
@@ -62,15 +63,40 @@ pub struct Cycle {
     /// nominated again, and must not see these evictions.
     deferred_evictions: Vec<(WorkloadId, Write)>,
     admitted: Vec<WorkloadId>,
-    /// The last admission for each ClusterQueue and shape. The next admission is usually equal, and shares the `Arc`.
-    admissions: FxHashMap<(ClusterQueueId, ShapeId), Arc<Admission>>,
+    pub admissions: KnownAdmissions,
 }
 
 impl Cycle {
+    /// Runs the whole cycle if it has one head, whose admission is known. Returns the write that reserves the quota.
+    #[inline]
+    pub fn admit_lone_head(
+        &mut self,
+        context: &mut SchedulerContext,
+        run_queue: &mut CohortRunQueue,
+    ) -> Option<(WorkloadId, Write)> {
+        let &[root] = &self.roots[..] else { return None };
+        let &[cluster_queue] = context.queues.with_heads(root) else { return None };
+        let is_plain = context.queues.queue(cluster_queue).has_one_way
+            && !context.cache.topology.is_on()
+            && context.cache.not_ready.is_empty()
+            && context.rt.wants().decisions == Decisions::None;
+        let key = is_plain.then(|| context.head_of(cluster_queue))??;
+        let admission = self.admissions.fitting(cluster_queue, key.shape, &context.cache.quota)?;
+        let stored = &context.store.workloads[key.workload];
+        context.rt.step(key.workload.job, Step::Popped, stored.requeue_count);
+        let queue = context.queues.queue_mut(cluster_queue);
+        (queue.last_head, queue.last_head_was_skipped) = (Some(key), false);
+        run_queue.trees[root].moved = true;
+        self.phase = CyclePhase::Requeueing;
+        let copy = StaleCopy { requeue_count: stored.requeue_count, checks_added: stored.checks_added };
+        Some(reserve(context, &key, admission, copy))
+    }
+
     /// Takes a head from each queue of the cycle's cohort trees, and nominates all heads against the same usage.
     pub fn begin(&mut self, context: &mut SchedulerContext, run_queue: &mut CohortRunQueue) {
         context.cache.topology.begin_snapshot();
         self.admitted.clear();
+        self.admissions.cycle_begins();
         for index in 0..self.roots.len() {
             let root = self.roots[index];
             let tree = &mut run_queue.trees[root];
@@ -138,7 +164,9 @@ impl Cycle {
             }
             None => {
                 self.drop_snapshot(context.cache);
-                self.outbox.extend(self.deferred_evictions.drain(..));
+                if !self.deferred_evictions.is_empty() {
+                    self.outbox.extend(self.deferred_evictions.drain(..));
+                }
                 if context.pending_matters() {
                     let left = self.entries.iter().filter(|entry| is_left_waiting(context, entry));
                     self.outbox.extend(left.map(|entry| (entry.key.workload, Write::Pending)));
@@ -242,8 +270,9 @@ impl Cycle {
         self.admit(context, run_queue, block.entry);
     }
 
+    #[inline]
     fn admit(&mut self, context: &mut SchedulerContext, run_queue: &mut CohortRunQueue, index: usize) {
-        let Entry { cluster_queue, root, key: HeapKey { workload, shape, .. }, copy, .. } = self.entries[index];
+        let Entry { cluster_queue, root, key: key @ HeapKey { workload, shape, .. }, copy, .. } = self.entries[index];
         run_queue.trees[root].moved = true;
         // While the cycle was blocked, the workload may have been deleted or deactivated.
         if !context.store.workloads.get(workload).is_some_and(|stored| stored.is_pending()) {
@@ -251,28 +280,13 @@ impl Cycle {
         }
         let assignment = &self.nominations[index].assignment;
         note_if_overtaken(context, &self.entries[index], assignment);
-        let last = self.admissions.entry((cluster_queue, shape));
-        let admission = last.or_insert_with(|| assignment.to_admission(cluster_queue));
-        if !assignment.is(admission) {
-            *admission = assignment.to_admission(cluster_queue);
-        }
-        let queue = context.queues.queue(cluster_queue);
-        if queue.failed_shapes >= MANY_SHAPES {
-            context.rt.note(Note::PassedOver { workload: workload.job, shapes: queue.failed_shapes });
-        }
-        if queue.by_usage {
-            context.cache.local_usage.charge_penalty(
-                context.store.workloads[workload].queue,
-                workload,
-                &context.store.shapes[shape],
-                admission,
-            );
-        }
+        let admission = self.admissions.of(cluster_queue, shape, &context.store.shapes[shape], assignment);
         self.admitted.push(workload);
-        self.outbox.push_back((workload, Write::ReserveQuota(admission.clone(), copy)));
+        self.outbox.push_back(reserve(context, &key, admission, copy));
     }
 
     /// Undoes the cycle's tentative changes to the cache's usage, and forgets the cycle's targets.
+    #[inline]
     pub fn drop_snapshot(&mut self, cache: &mut Cache) {
         self.log.roll_back(cache, UndoMark::default());
         if !self.preempted.is_empty() {
@@ -308,6 +322,25 @@ impl Cycle {
         self.entries.clear();
         self.phase = CyclePhase::Over;
     }
+}
+
+/// The write that gives a head its quota.
+#[inline]
+fn reserve(
+    context: &mut SchedulerContext,
+    &HeapKey { workload, shape, .. }: &HeapKey,
+    admission: Arc<Admission>,
+    copy: StaleCopy,
+) -> (WorkloadId, Write) {
+    let queue = context.queues.queue(admission.cluster_queue);
+    if queue.failed_shapes >= MANY_SHAPES {
+        context.rt.note(Note::PassedOver { workload: workload.job, shapes: queue.failed_shapes });
+    }
+    if queue.by_usage {
+        let local_queue = context.store.workloads[workload].queue;
+        context.cache.local_usage.charge_penalty(local_queue, workload, &context.store.shapes[shape], &admission);
+    }
+    (workload, Write::ReserveQuota(admission, copy))
 }
 
 fn pop(

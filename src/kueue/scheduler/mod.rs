@@ -103,6 +103,7 @@ impl Scheduler {
         self.busy_until = self.busy_until.max(time);
     }
 
+    #[inline]
     fn run(&mut self, context: &mut SchedulerContext) -> Option<(WorkloadId, Write)> {
         // A tree that sleeps with heads is woken only if it can affect other trees, or usage can reorder its heads.
         if !self.running
@@ -127,7 +128,13 @@ impl Scheduler {
                 }
                 CyclePhase::Over if !self.run_queue.any_later() => break,
                 CyclePhase::Over => {
-                    self.find_next_cycle(context);
+                    self.run_queue.take_due(&mut self.cycle.roots);
+                    if !self.fast_forward.is_unfinished()
+                        && let Some(write) = self.cycle.admit_lone_head(context, &mut self.run_queue)
+                    {
+                        return Some(write);
+                    }
+                    self.skip_failing_cycles(context);
                     if !self.cycle.roots.is_empty() {
                         self.cycle.begin(context, &mut self.run_queue);
                     }
@@ -147,10 +154,9 @@ impl Scheduler {
         None
     }
 
-    /// Lists in `cycle.roots` the trees that are due, except those whose cycle can be skipped.
-    fn find_next_cycle(&mut self, context: &mut SchedulerContext) {
+    /// Takes the trees whose cycle can be skipped out of `cycle.roots`.
+    fn skip_failing_cycles(&mut self, context: &mut SchedulerContext) {
         let Scheduler { run_queue, fast_forward, cycle: Cycle { roots, .. }, .. } = self;
-        run_queue.take_due(roots);
         if context.shortcuts != Shortcuts::All || context.pending_matters() {
             return;
         }
@@ -204,12 +210,20 @@ impl Scheduler {
     }
 
     /// Drains the changes of the cache and the queue manager, and wakes the scheduler if a decision could change.
+    #[inline(always)]
     pub fn handle_changes(&mut self, rt: &mut KueueRuntime, cache: &mut Cache, queues: &mut Manager) {
-        while let Some(change) = cache.changes.pop_front().or_else(|| queues.changes.pop_front()) {
-            self.on_change(rt, change, cache, queues);
+        if !cache.changes.is_empty() || !queues.changes.is_empty() {
+            self.drain_changes(rt, cache, queues);
         }
         if !self.running && self.cycle.phase == CyclePhase::Over {
             self.stranding.review(rt, cache);
+        }
+    }
+
+    #[inline(never)]
+    fn drain_changes(&mut self, rt: &mut KueueRuntime, cache: &mut Cache, queues: &mut Manager) {
+        while let Some(change) = cache.changes.pop_front().or_else(|| queues.changes.pop_front()) {
+            self.on_change(rt, change, cache, queues);
         }
     }
 
@@ -229,6 +243,7 @@ impl Scheduler {
                 self.mark_changed(rt, &cache.quota, queues, admission.cluster_queue);
             }
             Change::Spec(id) => {
+                self.cycle.admissions.spec_changed();
                 self.loops.disturb(cache.quota.root(id));
                 self.mark_changed(rt, &cache.quota, queues, id);
             }
@@ -252,12 +267,14 @@ impl Scheduler {
     }
 
     /// Records the time of a change in this queue's tree, and has the scheduler look at the tree again.
+    #[inline]
     fn mark_changed(&mut self, rt: &mut KueueRuntime, quota: &QuotaTree, queues: &Manager, id: ClusterQueueId) {
         self.run_queue.trees[quota.root(id)].has_changed = rt.now();
         self.mark_dirty(rt, queues, quota.root(id));
     }
 
     /// Has the scheduler look at a tree's heads again.
+    #[inline]
     fn mark_dirty(&mut self, rt: &mut KueueRuntime, queues: &Manager, root: QuotaNodeId) {
         self.run_queue.trees[root].moved = true;
         self.fast_forward.forget();

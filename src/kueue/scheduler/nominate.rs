@@ -28,6 +28,7 @@ impl<'a, 's> Nominator<'a, 's> {
         &self.assigner.oracle.head
     }
 
+    #[inline]
     pub fn nominate(mut self, resume: &[NextFlavor], nomination: &mut Nomination) {
         nomination.reserved.clear();
         nomination.fewest = None;
@@ -59,6 +60,7 @@ impl<'a, 's> Nominator<'a, 's> {
     }
 
     /// Nominates the head with `dropped` fewer pods. Returns whether it fits, at once or after its targets have left.
+    #[inline]
     fn try_dropping(&mut self, dropped: u64, resume: &[NextFlavor], nomination: &mut Nomination) -> bool {
         let Nomination { assignment, targets, .. } = nomination;
         targets.clear();

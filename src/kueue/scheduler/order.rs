@@ -79,6 +79,7 @@ impl EntryOrder {
         }
     }
 
+    #[inline]
     pub fn next_entry(&mut self, field: &mut OrderingContext, preempted: &[Target]) -> Option<usize> {
         let next = self.left.pop()?.entry;
         let root = field.entries[next].root;

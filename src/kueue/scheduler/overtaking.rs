@@ -11,6 +11,7 @@ use crate::model::{ClusterQueueId, Decisions, Note, Precedence};
 
 /// Sends `Note::Overtaken` if `first` overtakes the workload that is being explained. Call when `first` is about to be
 /// admitted with `assignment`, or stays the head of a StrictFIFO queue.
+#[inline]
 pub fn note_if_overtaken(context: &mut SchedulerContext, first: &Entry, assignment: &Assignment) {
     let Decisions::About(job) = context.rt.wants().decisions else { return };
     let Some(workload) = context.store.ids.newest(job) else { return };

@@ -11,6 +11,7 @@ fn asks_for_topology(snapshot: &Snapshot, head: &Head, set: &PodSet) -> bool {
 }
 
 /// Why the pod set may not have that flavor of the group, if it may not.
+#[inline]
 pub fn mismatch(
     snapshot: &Snapshot,
     head: &Head,

@@ -58,7 +58,11 @@ impl UndoLog {
         UndoMark(self.quota.len(), self.topology.len())
     }
 
+    #[inline]
     pub fn roll_back(&mut self, cache: &mut Cache, UndoMark(quota, topology): UndoMark) {
+        if (self.quota.len(), self.topology.len()) == (quota, topology) {
+            return;
+        }
         for (id, key, amount) in self.quota.drain(quota..) {
             cache.quota.shift(id, key, amount);
         }

@@ -42,8 +42,9 @@ impl<'a> Store<'a> {
         self.workloads.get(self.ids.newest(job)?)
     }
 
+    #[inline]
     pub fn remove(&mut self, id: WorkloadId) {
-        self.workloads.remove(id);
+        self.workloads.delete(id);
         self.ids.release(id);
     }
 
@@ -68,6 +69,7 @@ impl<'a> Store<'a> {
     }
 
     /// The ClusterQueue that a workload's LocalQueue leads to, if both exist.
+    #[inline]
     pub fn cluster_queue_of(&self, workload: WorkloadId) -> Option<ClusterQueueId> {
         self.cluster_queue_behind(self.workloads[workload].queue)
     }
@@ -84,6 +86,7 @@ impl<'a> Store<'a> {
     }
 
     /// The stop policies of the workload's LocalQueue and ClusterQueue. A missing queue counts as `Hold`.
+    #[inline]
     pub fn stop_policies(&self, workload: WorkloadId) -> [StopPolicy; 2] {
         let local = self.objects.local_queues[self.workloads[workload].queue];
         let cluster = local.and_then(|local| self.objects.cluster_queues[local.cluster_queue]);

@@ -20,6 +20,10 @@ pub struct Objects<'a> {
     pub topology_only: Table<ClusterQueueId, bool>,
     /// The LocalQueues that point to the ClusterQueue.
     pub feeders: Table<ClusterQueueId, Vec<LocalQueueId>>,
+    /// Whether some ClusterQueue requires an admission check.
+    pub has_checks: bool,
+    /// Whether every queue that is named exists and is not stopped.
+    pub are_all_open: bool,
     topologies: &'a Table<TopologyId, Topology>,
 }
 
@@ -36,6 +40,8 @@ impl<'a> Objects<'a> {
             active: Table::default(),
             topology_only: Table::default(),
             feeders: Table::default(),
+            has_checks: false,
+            are_all_open: false,
             topologies: &scenario.topologies,
         };
         objects.store(&scenario.objects);
@@ -55,6 +61,9 @@ impl<'a> Objects<'a> {
             }
         }
         self.active = self.cluster_queues.values().map(|spec| spec.is_some_and(|spec| self.can_admit(spec))).collect();
+        self.has_checks = self.cluster_queues.values().flatten().any(|spec| !spec.checks.is_empty());
+        self.are_all_open = self.local_queues.ids().all(|queue| self.is_open(queue))
+            && self.cluster_queues.values().all(|spec| spec.is_some_and(|spec| spec.stop == StopPolicy::None));
         let has_topology = |key: FlavorResource| self.flavors[key.flavor].is_some_and(|each| each.topology.is_some());
         let only = |spec: &ClusterQueueSpec| {
             !spec.quota.groups.is_empty() && spec.quota.quotas().all(|(key, _)| has_topology(key))

@@ -2,10 +2,8 @@
 
 use std::ops::{Index, IndexMut};
 
-use rustc_hash::FxHashMap;
-
 use super::Workload;
-use crate::model::{JobId, SharedSort, WorkloadId};
+use crate::model::{Id, JobId, SharedSort, WorkloadId};
 
 /// A map from Workload to one component's state for it.
 ///
@@ -25,9 +23,22 @@ impl<T> Slots<T> {
     pub fn insert(&mut self, id: WorkloadId, value: T) {
         let slot = id.slot as usize;
         if slot >= self.0.len() {
-            self.0.resize_with(slot + 1, || None);
+            self.grow(slot + 1);
         }
         self.0[slot] = Some((id.job, value));
+    }
+
+    #[cold]
+    fn grow(&mut self, len: usize) {
+        self.0.resize_with(len, || None);
+    }
+
+    /// Like `remove`, without moving a large value.
+    #[inline]
+    pub fn delete(&mut self, id: WorkloadId) {
+        if self.contains(id) {
+            self.0[id.slot as usize] = None;
+        }
     }
 
     #[inline]
@@ -92,8 +103,8 @@ impl<T> IndexMut<WorkloadId> for Slots<T> {
 /// Gives out the slots that the store, the cache, the queues and the controllers share.
 #[derive(Default)]
 pub struct WorkloadIds {
-    /// The slot of each job's newest Workload.
-    newest: FxHashMap<JobId, u32>,
+    /// By job, one more than the slot of its newest Workload, or 0 if it has none.
+    newest: Vec<u32>,
     free: Vec<u32>,
     slot_count: u32,
 }
@@ -102,24 +113,29 @@ impl WorkloadIds {
     /// The job's newest Workload, which may still wait to be created.
     #[inline]
     pub fn newest(&self, job: JobId) -> Option<WorkloadId> {
-        self.newest.get(&job).map(|&slot| WorkloadId { job, slot })
+        Some(WorkloadId { job, slot: self.newest.get(job.index())?.checked_sub(1)? })
     }
 
     /// An id for one more Workload of this job.
     pub fn add(&mut self, job: JobId) -> WorkloadId {
         let slot = self.free.pop().unwrap_or(self.slot_count);
         self.slot_count = self.slot_count.max(slot + 1);
-        self.newest.insert(job, slot);
+        if job.index() >= self.newest.len() {
+            self.newest.resize((job.index() + 1).next_multiple_of(1024), 0);
+        }
+        self.newest[job.index()] = slot + 1;
         WorkloadId { job, slot }
     }
 
+    #[inline]
     pub fn newest_or_add(&mut self, job: JobId) -> WorkloadId {
         self.newest(job).unwrap_or_else(|| self.add(job))
     }
 
+    #[inline]
     pub fn release(&mut self, id: WorkloadId) {
-        if let Some(newer) = self.newest.remove(&id.job).filter(|&slot| slot != id.slot) {
-            self.newest.insert(id.job, newer);
+        if self.newest(id.job) == Some(id) {
+            self.newest[id.job.index()] = 0;
         }
         self.free.push(id.slot);
     }

@@ -150,6 +150,7 @@ impl<'a> TopologyCache<'a> {
 
     /// Passes admitted usage on to the flavors that share its nodes. That happens only here, so two heads of one cycle
     /// can take the same node through different flavors.
+    #[inline]
     pub fn begin_snapshot(&mut self) {
         for change in std::mem::take(&mut self.unshared) {
             self.share(View::AsItIs, &change);

@@ -51,6 +51,7 @@ impl<'a> Preemptor<'a, '_> {
     ///
     /// In a queue ordered `by_usage`, a workload behind the head may have a higher priority, so all of the queue's
     /// usage counts as preemptible.
+    #[inline]
     pub fn room(
         &self,
         offers: &[FlavorChoice],

@@ -56,9 +56,15 @@ impl FastForward {
         self.unfinished = None;
     }
 
+    /// Whether a skip was cut short, and may go on.
+    pub fn is_unfinished(&self) -> bool {
+        self.unfinished.is_some()
+    }
+
     /// Skips as many cycles of these trees as are sure to fail.
     ///
     /// `alone` says that no other tree has a cycle coming, so that the exact number of cycles does not matter.
+    #[inline]
     pub fn pass_over(&mut self, context: &mut SchedulerContext, roots: &[QuotaNodeId], alone: bool) -> SkipDecision {
         let watched = match context.rt.wants().decisions {
             Decisions::None => None,

@@ -41,8 +41,10 @@ pub struct CohortState {
 pub struct CohortRunQueue {
     /// By root.
     pub trees: Table<QuotaNodeId, CohortState>,
-    /// The number of the next cycle of each tree that is awake, the earliest first.
-    next: BinaryHeap<Reverse<(u64, QuotaNodeId)>>,
+    /// The trees that take part in the very next cycle.
+    next: Vec<QuotaNodeId>,
+    /// The trees that skip some cycles, each with the number of the cycle that it comes back in, the earliest first.
+    later: BinaryHeap<Reverse<(u64, QuotaNodeId)>>,
     /// The trees that went to sleep with heads on their heaps, on which real Kueue would spin.
     spinning: Vec<QuotaNodeId>,
     /// The number of the current cycle, skipped cycles included.
@@ -53,13 +55,15 @@ impl CohortRunQueue {
     pub fn new(nodes: usize) -> CohortRunQueue {
         CohortRunQueue {
             trees: Table::filled(nodes, CohortState::default),
-            next: BinaryHeap::new(),
+            next: Vec::new(),
+            later: BinaryHeap::new(),
             spinning: Vec::new(),
             cycle: 0,
         }
     }
 
     /// Puts the tree in the next cycle, unless it is awake already.
+    #[inline]
     pub fn enqueue_cohort(&mut self, root: QuotaNodeId) {
         if !std::mem::replace(&mut self.trees[root].dirty, true) {
             self.skip_cycles(root, 1);
@@ -77,22 +81,30 @@ impl CohortRunQueue {
     /// Moves on to the next cycle in which any tree takes part, and lists those trees.
     pub fn take_due(&mut self, due: &mut Vec<QuotaNodeId>) {
         due.clear();
-        self.cycle = self.next.peek().map_or(self.cycle, |turn| turn.0.0);
-        while let Some(&Reverse((_, root))) = self.next.peek().filter(|turn| turn.0.0 == self.cycle) {
-            self.next.pop();
+        std::mem::swap(due, &mut self.next);
+        self.cycle = self.later.peek().filter(|_| due.is_empty()).map_or(self.cycle + 1, |turn| turn.0.0);
+        while let Some(&Reverse((_, root))) = self.later.peek().filter(|turn| turn.0.0 == self.cycle) {
+            self.later.pop();
             due.push(root);
+        }
+        if due.len() > 1 {
+            due.sort_unstable();
         }
     }
 
     /// Whether a tree has a turn in a later cycle.
     pub fn any_later(&self) -> bool {
-        !self.next.is_empty()
+        !self.next.is_empty() || !self.later.is_empty()
     }
 
     /// Has the tree come back after this many cycles, so that its admissions keep their order among other trees'.
     pub fn skip_cycles(&mut self, root: QuotaNodeId, cycles: u32) {
         self.trees[root].seen.clear();
-        self.next.push(Reverse((self.cycle + u64::from(cycles), root)));
+        if cycles == 1 {
+            self.next.push(root);
+        } else {
+            self.later.push(Reverse((self.cycle + u64::from(cycles), root)));
+        }
     }
 
     /// Puts the tree to sleep without listing it in `spinning`.
@@ -118,6 +130,7 @@ impl CohortRunQueue {
     }
 
     /// Puts the tree in the next cycle, or to sleep. Returns true if the tree goes to sleep although it has heads.
+    #[inline]
     pub fn end_turn(&mut self, root: QuotaNodeId, has_heads: bool) -> bool {
         let tree = &mut self.trees[root];
         if tree.moved {
@@ -127,7 +140,7 @@ impl CohortRunQueue {
         }
         tree.dirty = has_heads && !tree.seen.contains(&tree.after) && tree.seen.len() < LONGEST_PERIOD;
         if tree.dirty {
-            self.next.push(Reverse((self.cycle + 1, root)));
+            self.next.push(root);
         } else if has_heads && !std::mem::replace(&mut tree.spins, true) {
             self.spinning.push(root);
         }
