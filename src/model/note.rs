@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Amount, CheckId, ClusterQueueId, CohortId, Delay, Duration, Event, FlavorId, FlavorResource, JobId, NodeChange,
-    NodeId, RequestState, ResourceId, Resources, ShapeId, Shortfall, Time, TopologyFailure, worded,
+    Amount, CheckId, ClusterQueueId, CohortId, Delay, Duration, Event, FlavorId, FlavorResource, JobId, Names,
+    NodeChange, NodeId, RequestState, ResourceId, Resources, ShapeId, Shortfall, Time, TopologyFailure, worded,
 };
 
 /// Receives a run's events and notes as they happen. A sink never changes the run.
@@ -294,6 +294,15 @@ pub struct BlockingLimits {
 pub enum QuotaOwner {
     ClusterQueue(ClusterQueueId),
     Cohort(CohortId),
+}
+
+impl QuotaOwner {
+    pub fn kind_and_name(self, names: &Names) -> (&'static str, &str) {
+        match self {
+            QuotaOwner::ClusterQueue(id) => ("ClusterQueue", &names.cluster_queues[id]),
+            QuotaOwner::Cohort(id) => ("Cohort", &names.cohorts[id]),
+        }
+    }
 }
 
 /// Why the scheduler took one workload before another.

@@ -1,6 +1,6 @@
 //! Kueue's Configuration, with the release's defaults filled in.
 
-use super::{Duration, Quirks, Release, ResourceId, worded};
+use super::{Amount, Duration, Quirks, Release, ResourceId, worded};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
@@ -75,6 +75,22 @@ pub struct AdmissionFairSharing {
     pub sampling_interval: Duration,
     /// A resource that is not listed weighs 1.
     pub weights: Vec<(ResourceId, f64)>,
+}
+
+impl AdmissionFairSharing {
+    /// The weight of what was used over `span`, against the history before it.
+    pub fn alpha(&self, span: Duration) -> f64 {
+        if self.half_life == Duration::ZERO {
+            0.0
+        } else {
+            1.0 - libm::exp2(-span.seconds() / self.half_life.seconds())
+        }
+    }
+
+    pub fn weigh(&self, resource: ResourceId, amount: Amount) -> f64 {
+        amount.units(resource)
+            * self.weights.iter().find(|(each, _)| *each == resource).map_or(1.0, |&(_, weight)| weight)
+    }
 }
 
 /// The feature gates that a run reads.

@@ -58,15 +58,6 @@ pub enum QuotaField {
     LendingLimit,
 }
 
-impl QuotaOwner {
-    pub fn kind_and_name(self, names: &Names) -> (&'static str, &str) {
-        match self {
-            QuotaOwner::ClusterQueue(id) => ("ClusterQueue", &names.cluster_queues[id]),
-            QuotaOwner::Cohort(id) => ("Cohort", &names.cohorts[id]),
-        }
-    }
-}
-
 impl QuotaField {
     pub fn name(self) -> &'static str {
         match self {

@@ -8,8 +8,8 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use crate::model::{
-    Admission, AdmissionFairSharing, Amount, Duration, LocalQueueId, LocalUsage, ResourceId, Scenario, Shape, Table,
-    Time, WorkloadId,
+    Admission, AdmissionFairSharing, Duration, LocalQueueId, LocalUsage, ResourceId, Scenario, Shape, Table, Time,
+    WorkloadId,
 };
 
 /// One LocalQueue's usage. Amounts are weighted sums over the resources.
@@ -30,22 +30,6 @@ struct LocalQueueAccount {
 pub struct UsageLedger {
     rules: Option<AdmissionFairSharing>,
     accounts: Table<LocalQueueId, LocalQueueAccount>,
-}
-
-impl AdmissionFairSharing {
-    /// The weight of what was used over `span`, against the history before it.
-    fn alpha(&self, span: Duration) -> f64 {
-        if self.half_life == Duration::ZERO {
-            0.0
-        } else {
-            1.0 - libm::exp2(-span.seconds() / self.half_life.seconds())
-        }
-    }
-
-    pub fn weigh(&self, resource: ResourceId, amount: Amount) -> f64 {
-        amount.units(resource)
-            * self.weights.iter().find(|(each, _)| *each == resource).map_or(1.0, |&(_, weight)| weight)
-    }
 }
 
 impl LocalQueueAccount {
