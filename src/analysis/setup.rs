@@ -13,22 +13,34 @@ pub struct Setup<'s> {
     /// Each pool's node count; for a pool that autoscales, its maximum.
     nodes: Table<PoolId, u32>,
     stocked_out_until: Table<FlavorId, Time>,
+    roots: Table<ClusterQueueId, Option<CohortId>>,
 }
 
 impl<'s> Setup<'s> {
     pub fn new(scenario: &'s Scenario) -> Self {
-        Setup {
+        let mut setup = Setup {
             scenario,
+            roots: Table::default(),
             objects: Objects::new(scenario),
             nodes: scenario.pools.values().map(|pool| pool.capacity()).collect(),
             stocked_out_until: Table::filled(scenario.names.flavors.len(), || Time::ZERO),
-        }
+        };
+        setup.find_roots();
+        setup
+    }
+
+    fn find_roots(&mut self) {
+        let root = |queue| self.root_above(self.spec(queue)?.quota.parent);
+        self.roots = self.objects.cluster_queues.ids().map(root).collect();
     }
 
     /// Applies the scripted event at `index`. Called for each `Note::Acted`.
     pub fn act(&mut self, time: Time, index: usize) {
         match self.scenario.events[index].action {
-            Action::Apply(ref objects) => self.objects.store(objects),
+            Action::Apply(ref objects) => {
+                self.objects.store(objects);
+                self.find_roots();
+            }
             Action::Scale { pool, count, .. } => self.nodes[pool] = count,
             Action::Stockout { flavor, lasts } => {
                 for each in self.stocked_out_until.ids().filter(|&each| flavor.is_none_or(|one| one == each)) {
@@ -57,7 +69,7 @@ impl<'s> Setup<'s> {
 
     /// The root of the queue's cohort tree.
     pub fn root(&self, queue: ClusterQueueId) -> Option<CohortId> {
-        self.root_above(self.spec(queue)?.quota.parent)
+        self.roots[queue]
     }
 
     fn root_above(&self, first: Option<CohortId>) -> Option<CohortId> {

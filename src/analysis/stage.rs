@@ -3,6 +3,7 @@
 use crate::model::{EventKind, Eviction};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(u8)]
 pub enum Stage {
     /// Not created yet, finished or deleted.
     #[default]
@@ -65,7 +66,8 @@ impl Stage {
     }
 
     pub fn holds_quota(self) -> bool {
-        self.is_admitted() || matches!(self, Stage::Checks | Stage::Leaving(_))
+        use Stage::*;
+        matches!(self, Checks | NoNode | Starting | Running | Recovering | Leaving(_))
     }
 
     /// Whether a workload in this stage counts in its queue's backlog.

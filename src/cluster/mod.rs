@@ -105,7 +105,7 @@ impl<'a> Cluster<'a> {
     }
 
     /// Whether the task is out of date and must be skipped, as when its workload has stopped or restarted since.
-    #[inline]
+    #[inline(always)]
     pub fn is_stale(&self, task: &ClusterTask) -> bool {
         match *task {
             ClusterTask::Cloud(task) => self.cloud.is_stale(task, &self.nodes),

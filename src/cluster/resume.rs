@@ -84,10 +84,12 @@ impl Cluster<'_> {
         if admission.is_none() && state.starts == 0 {
             return;
         }
-        let new = |before| Gang::new(rt, workload, state.starts, admission.clone().unwrap_or_default(), false, before);
+        let new = |before: Option<&mut Gang>| {
+            Gang::new(rt, workload, state.starts, admission.clone().unwrap_or_default(), false, before)
+        };
         let mut before = new(None);
         before.work = GangWork::Lockstep(Lockstep::resumed(rt, workload, state));
-        let mut gang = new(Some(before));
+        let mut gang = new(Some(&mut before));
         for set in gang.waiting.iter_mut() {
             set.pods = std::mem::take(&mut set.missing);
         }

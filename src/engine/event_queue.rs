@@ -1,7 +1,6 @@
 //! The virtual clock and its queue of tasks.
 
-use std::collections::VecDeque;
-
+use super::fifo::Fifo;
 use super::wheel::Wheel;
 use crate::model::Time;
 
@@ -20,7 +19,7 @@ const MOST_SOON: usize = 12;
 pub struct EventQueue<T> {
     now: Time,
     /// This instant's tasks, by rank.
-    due: [VecDeque<T>; 3],
+    due: [Fifo<T>; 3],
     /// Tasks that are due within `SOON`, the next one last. Each was added after all the wheel's tasks of its instant.
     soon: Vec<(Time, TaskRank, T)>,
     wheel: Wheel<(TaskRank, T)>,
@@ -40,7 +39,7 @@ impl<T: Copy> EventQueue<T> {
     #[inline(always)]
     pub fn add(&mut self, time: Time, rank: TaskRank, task: T) {
         if time <= self.now {
-            self.due[rank as usize].push_back(task);
+            self.due[rank as usize].push(task);
         } else if time.0 - self.now.0 <= SOON {
             self.add_soon(time, rank, task);
         } else if time != Time::NEVER {
@@ -77,14 +76,10 @@ impl<T: Copy> EventQueue<T> {
     #[inline(always)]
     pub fn pop(&mut self) -> Option<T> {
         let [normal, late, last] = &mut self.due;
-        let first = if !normal.is_empty() {
-            normal
-        } else if !late.is_empty() {
-            late
-        } else {
-            last
-        };
-        first.pop_front()
+        if let Some(task) = normal.pop() {
+            return Some(task);
+        }
+        if late.is_empty() { last.pop() } else { late.pop() }
     }
 
     /// No task comes before this time.
@@ -100,7 +95,7 @@ impl<T: Copy> EventQueue<T> {
 
     /// Whether any task that has not run passes the test.
     pub fn has_ahead(&self, test: &dyn Fn(Time, &T) -> bool) -> bool {
-        self.due.iter().flatten().any(|task| test(self.now, task))
+        self.due.iter().flat_map(Fifo::iter).any(|task| test(self.now, task))
             || self.soon.iter().any(|(time, _, task)| test(*time, task))
             || self.wheel.iter().any(|(time, (_, task))| test(*time, task))
     }
@@ -109,7 +104,7 @@ impl<T: Copy> EventQueue<T> {
     /// returns that time. This instant's tasks must all have been taken.
     #[inline(always)]
     pub fn advance(&mut self, limit: Time, is_stale: impl Fn(Time, &T) -> bool) -> Time {
-        debug_assert!(limit > self.now && self.due.iter().all(VecDeque::is_empty));
+        debug_assert!(limit > self.now && self.due.iter().all(Fifo::is_empty));
         loop {
             let next = self.next_instant().min(limit);
             if next == Time::NEVER {
@@ -120,12 +115,12 @@ impl<T: Copy> EventQueue<T> {
             if self.wheel.earliest() == next {
                 for &(_, (rank, task)) in self.wheel.take_earliest() {
                     is_needed = is_needed || !is_stale(next, &task);
-                    self.due[rank as usize].push_back(task);
+                    self.due[rank as usize].push(task);
                 }
             }
             while let Some((_, rank, task)) = self.soon.pop_if(|soon| soon.0 == next) {
                 is_needed = is_needed || !is_stale(next, &task);
-                self.due[rank as usize].push_back(task);
+                self.due[rank as usize].push(task);
             }
             if is_needed {
                 return next;

@@ -1,6 +1,7 @@
 //! The virtual clock, seeded randomness and the containers that a run needs. Knows nothing of Kueue.
 
 mod event_queue;
+mod fifo;
 mod fit_tree;
 mod rng;
 mod slab;

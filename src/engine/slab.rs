@@ -19,7 +19,7 @@ impl<I: Id, T> Slab<I, T> {
     }
 
     /// Sets the id's value, replacing any earlier value.
-    #[inline]
+    #[inline(always)]
     pub fn insert(&mut self, id: I, value: T) {
         let slot = &mut self.slot_of[id.index()];
         if *slot == 0 {

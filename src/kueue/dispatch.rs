@@ -2,12 +2,13 @@
 
 use super::Kueue;
 use super::client::{Controller, Delivery, ReconcileWork, Throttle, Write, changes_queue_status, further_requests};
-use crate::model::{Note, WorkloadId};
+use crate::model::{Note, Time, WorkloadId};
 use crate::runtime::{KueueRuntime, KueueTask};
 
 impl Kueue<'_> {
     /// The controller that performs a task, and the Workload that the task is about. `None` if the task is not a
     /// reconcile.
+    #[inline(always)]
     pub(super) fn reconciler_of(&mut self, task: KueueTask) -> Option<(Controller, WorkloadId)> {
         use KueueTask::*;
         match task {
@@ -18,11 +19,44 @@ impl Kueue<'_> {
             _ => None,
         }
     }
+
+    /// Like `begin`, for the Job reconciler's two commonest tasks. It is compiled once for each of the usual writes, so
+    /// that the client and the watch need not ask again which write it is.
+    #[inline(always)]
+    pub(super) fn reconcile_job(&mut self, rt: &mut KueueRuntime, id: WorkloadId, task: KueueTask) {
+        if !self.may_begin(rt, Controller::Job, id, ReconcileWork::Task(task)) {
+            return;
+        }
+        if let KueueTask::Create(_) = task {
+            return self.send_inline(rt, id, Write::Create);
+        }
+        match self.job_reconciler.reconcile(&self.store, id) {
+            Some(Write::StartJob) => self.send_inline(rt, id, Write::StartJob),
+            Some(Write::UpdatePodsReady) => self.send_inline(rt, id, Write::UpdatePodsReady),
+            Some(Write::Finish(how)) => self.send_inline(rt, id, Write::Finish(how)),
+            Some(write) => self.send(rt, id, write),
+            None => {}
+        }
+    }
+
+    /// Whether the work can be done at once. Otherwise it waits for a worker or a token.
+    #[inline(always)]
+    fn may_begin(
+        &mut self,
+        rt: &mut KueueRuntime,
+        controller: Controller,
+        id: WorkloadId,
+        work: ReconcileWork,
+    ) -> bool {
+        self.throttle.is_none()
+            || self.writes_nothing(id, work)
+            || self.throttle.as_mut().is_some_and(|throttle| throttle.begin(rt, controller, id, work))
+    }
+
     /// Does the work at once, or when the controller has a worker and a token for it.
     #[inline]
     pub(super) fn begin(&mut self, rt: &mut KueueRuntime, controller: Controller, id: WorkloadId, work: ReconcileWork) {
-        let writes_nothing = self.writes_nothing(id, work);
-        if self.throttle.as_mut().is_none_or(|throttle| writes_nothing || throttle.begin(rt, controller, id, work)) {
+        if self.may_begin(rt, controller, id, work) {
             self.work(rt, id, work);
         } else if let ReconcileWork::InitPodsReady = work {
             self.job_reconciler.hold(id);
@@ -30,12 +64,13 @@ impl Kueue<'_> {
     }
 
     /// Whether the work is sure to write nothing, because its Workload does not exist.
+    #[inline(always)]
     fn writes_nothing(&self, id: WorkloadId, work: ReconcileWork) -> bool {
         !matches!(work, ReconcileWork::Task(KueueTask::Create(_)) | ReconcileWork::RemoveFinalizer)
             && self.store.workloads.get(id).is_none()
     }
 
-    #[inline]
+    #[inline(never)]
     fn work(&mut self, rt: &mut KueueRuntime, id: WorkloadId, work: ReconcileWork) {
         let write = match work {
             ReconcileWork::Task(KueueTask::Create(_)) => Some(Write::Create),
@@ -56,23 +91,30 @@ impl Kueue<'_> {
     }
 
     /// Makes a write whose first request has its token.
-    #[inline]
+    #[inline(never)]
     fn send(&mut self, rt: &mut KueueRuntime, id: WorkloadId, write: Write) {
-        let Some(throttle) = &mut self.throttle else { return self.write(rt, id, write) };
-        throttle.limiter.spend(rt.now(), further_requests(&self.store, id, &write));
-        if changes_queue_status(&write) {
-            // The Workload may not be created yet, so the queue is the Job's.
-            let queue = rt.job(id.job).queue;
-            throttle.update_status(rt.now(), queue, self.store.cluster_queue_behind(queue));
-        }
-        let follow_up = match write {
-            Write::Create | Write::Resubmit => {
-                self.store.scenario.settings.pods_ready.map(|_| ReconcileWork::InitPodsReady)
+        self.send_inline(rt, id, write);
+    }
+
+    #[inline(always)]
+    fn send_inline(&mut self, rt: &mut KueueRuntime, id: WorkloadId, write: Write) {
+        let mut follow_up = None;
+        if let Some(throttle) = &mut self.throttle {
+            throttle.limiter.spend(rt.now(), further_requests(&self.store, id, &write));
+            if changes_queue_status(&write) {
+                // The Workload may not be created yet, so the queue is the Job's.
+                let queue = rt.job(id.job).queue;
+                throttle.update_status(rt.now(), queue, self.store.cluster_queue_behind(queue));
             }
-            Write::Finish(_) => Some(ReconcileWork::RemoveFinalizer),
-            _ => None,
-        };
-        self.write(rt, id, write);
+            follow_up = match write {
+                Write::Create | Write::Resubmit => {
+                    self.store.scenario.settings.pods_ready.map(|_| ReconcileWork::InitPodsReady)
+                }
+                Write::Finish(_) => Some(ReconcileWork::RemoveFinalizer),
+                _ => None,
+            };
+        }
+        self.write_inline(rt, id, write);
         if let Some(follow_up) = follow_up {
             self.begin(rt, Controller::Job, id, follow_up);
         }
@@ -80,15 +122,21 @@ impl Kueue<'_> {
 
     /// Sends a write of the scheduler's through the rate limit. The scheduler waits for every write except a quota
     /// reservation, which the cache assumes until the patch has its token.
+    #[inline(always)]
     pub(super) fn send_for_scheduler(&mut self, rt: &mut KueueRuntime, id: WorkloadId, write: Write) {
         // The cycle counts its own `Pending` writes, since most are never made here.
-        let Some(throttle) = self.throttle.as_mut().filter(|_| write != Write::Pending) else {
-            return self.write(rt, id, write);
-        };
-        let granted = throttle.limiter.take(rt.now(), 1);
-        if granted == rt.now() {
-            return self.send(rt, id, write);
+        let throttle = self.throttle.as_mut().filter(|_| !matches!(write, Write::Pending));
+        let granted = throttle.map_or(rt.now(), |throttle| throttle.limiter.take(rt.now(), 1));
+        match write {
+            _ if granted > rt.now() => self.send_later(rt, id, write, granted),
+            Write::ReserveQuota(admission, copy) => self.send_inline(rt, id, Write::ReserveQuota(admission, copy)),
+            _ => self.send(rt, id, write),
         }
+    }
+
+    #[inline(never)]
+    fn send_later(&mut self, rt: &mut KueueRuntime, id: WorkloadId, write: Write, granted: Time) {
+        let Some(throttle) = &mut self.throttle else { return };
         if let Write::ReserveQuota(admission, _) = &write {
             self.cache.assume(&self.store, id, admission.clone(), rt.second());
             self.queues.delete(id);
@@ -101,6 +149,7 @@ impl Kueue<'_> {
         throttle.deliver_at(rt, granted, id, Delivery::Write(write, reservations));
     }
 
+    #[inline(never)]
     pub(super) fn token_granted(&mut self, rt: &mut KueueRuntime) {
         let Some((id, delivery)) = self.throttle.as_mut().and_then(|each| each.next_delivery(rt.now())) else { return };
         match delivery {

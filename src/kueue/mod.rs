@@ -18,7 +18,7 @@ mod watch;
 
 use self::cache::Cache;
 pub use self::client::Write;
-use self::client::{Fields, ReconcileWork, Throttle, WatchEvent};
+use self::client::{ReconcileWork, Throttle, WatchEvent};
 use self::controllers::{JobReconciler, NodeController, ProvisioningController, WorkloadController};
 use self::queue::Manager;
 pub use self::scheduler::EmptyCluster;
@@ -85,6 +85,7 @@ impl<'a> Kueue<'a> {
     }
 
     /// Whether a task scheduled for `time` has become unable to do anything.
+    #[inline(always)]
     pub fn is_stale(&self, time: Time, task: &KueueTask) -> bool {
         match *task {
             KueueTask::Alarm(workload) => !self.workload_controller.has_alarm(workload, time),
@@ -108,12 +109,15 @@ impl<'a> Kueue<'a> {
 
     /// Performs a task. Returns true if the task must be performed again after the cluster has applied Kueue's
     /// commands.
+    #[inline(always)]
     pub fn perform(&mut self, rt: &mut KueueRuntime, task: KueueTask) -> bool {
         let Kueue { store, cache, queues, scheduler, workload_controller, throttle, .. } = self;
         match task {
             // Kubernetes's Job controller makes this write, so it happens while Kueue is down too.
             KueueTask::JobChanged { workload, start, report } => {
-                self.write_for_job(rt, workload, Write::JobStatus { start, report });
+                if let Some(workload) = store.ids.newest(workload) {
+                    self.write_inline(rt, workload, Write::JobStatus { start, report });
+                }
             }
             KueueTask::Restart => self.restart(rt),
             _ if let Some(outage) = &mut self.outage => outage.missed.push(task),
@@ -148,6 +152,11 @@ impl<'a> Kueue<'a> {
                     return true;
                 }
             }
+            KueueTask::Create(job) => {
+                let id = store.ids.newest_or_add(job);
+                self.reconcile_job(rt, id, KueueTask::Create(job));
+            }
+            KueueTask::ReconcileJob(id) => self.reconcile_job(rt, id, KueueTask::ReconcileJob(id)),
             _ if let Some((controller, workload)) = self.reconciler_of(task) => {
                 self.begin(rt, controller, workload, ReconcileWork::Task(task))
             }
@@ -165,13 +174,18 @@ impl<'a> Kueue<'a> {
     }
 
     /// The one way in which a Workload or its Job changes, whoever writes.
-    #[inline]
+    #[inline(never)]
     fn write(&mut self, rt: &mut KueueRuntime, workload: WorkloadId, write: Write) {
+        self.write_inline(rt, workload, write);
+    }
+
+    #[inline(always)]
+    fn write_inline(&mut self, rt: &mut KueueRuntime, workload: WorkloadId, write: Write) {
         let changed = write.changes();
         if let Some(event) = client::write(rt, &mut self.store, workload, write)
             && self.outage.is_none()
         {
-            self.watch(rt, workload, event, changed);
+            self.watch_inline(rt, workload, event, changed);
         }
     }
 
@@ -185,6 +199,7 @@ impl<'a> Kueue<'a> {
     }
 
     /// Ends an outage. Kueue has lost its memory, so queues are rebuilt and timers are set from the stored timestamps.
+    #[inline(never)]
     fn restart(&mut self, rt: &mut KueueRuntime) {
         let Some(outage) = self.outage.take_if(|outage| outage.until <= rt.now()) else { return };
         self.queues = Manager::new(&self.store, &self.cache.quota, self.shortcuts);
@@ -198,7 +213,7 @@ impl<'a> Kueue<'a> {
             let reservation = self.store.workloads[workload].reservation.as_ref();
             let is_due = reservation.is_some_and(|held| held.unhealthy_node.is_some() || held.awaits_topology());
             let event = if is_due { WatchEvent::NeedsSecondPass } else { WatchEvent::Updated };
-            self.watch(rt, workload, event, Fields::ALL);
+            self.watch(rt, workload, event);
         }
         for node in outage.deleted_nodes {
             self.node_deleted(rt, node);

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::Kueue;
-use super::client::{self, Fields, WatchEvent};
+use super::client::{self, WatchEvent};
 use super::store::{Evicted, JobStatus, Provisioning, Reclaimable, Reservation, Workload};
 use crate::model::{
     CheckRetries, CheckState, ClusterState, Duration, EventKind, Holding, PodsCondition, Readiness, SharedSort, Time,
@@ -38,7 +38,7 @@ impl Kueue<'_> {
         }
         for id in ids {
             let is_due = self.store.workloads[id].reservation.as_ref().is_some_and(Reservation::awaits_topology);
-            self.watch(rt, id, if is_due { WatchEvent::NeedsSecondPass } else { WatchEvent::Updated }, Fields::ALL);
+            self.watch(rt, id, if is_due { WatchEvent::NeedsSecondPass } else { WatchEvent::Updated });
         }
         for &usage in state.usage.iter() {
             self.cache.local_usage.resume(usage);

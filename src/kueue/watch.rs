@@ -13,18 +13,38 @@ use crate::model::{ClusterQueueId, NodeId, Object, WorkloadId};
 use crate::runtime::{KueueRuntime, NodeEvent};
 
 impl<'a> Kueue<'a> {
-    #[inline]
-    pub(super) fn watch(&mut self, rt: &mut KueueRuntime, workload: WorkloadId, event: WatchEvent, changed: Fields) {
+    #[inline(never)]
+    pub(super) fn watch(&mut self, rt: &mut KueueRuntime, workload: WorkloadId, event: WatchEvent) {
+        self.notify_readers(rt, workload, event, Fields::ALL);
+    }
+
+    #[inline(always)]
+    pub(super) fn watch_inline(
+        &mut self,
+        rt: &mut KueueRuntime,
+        workload: WorkloadId,
+        event: WatchEvent,
+        changed: Fields,
+    ) {
         if changed == Fields::JOB_STATUS {
             return self.job_reconciler.notify(rt, &self.store, workload);
         }
+        // Any change to a Workload starts a lost reaction again, and any change to an inactive one asks for a retry.
+        let is_routine = || !rt.may_lose_reactions() && self.store.workloads[workload].active;
+        if changed == Fields::ALL || is_routine() && self.shortcuts == Shortcuts::All {
+            self.notify_readers(rt, workload, event, changed);
+        } else {
+            self.watch(rt, workload, event);
+        }
+    }
+
+    #[inline(always)]
+    fn notify_readers(&mut self, rt: &mut KueueRuntime, workload: WorkloadId, event: WatchEvent, changed: Fields) {
         if let WatchEvent::Created | WatchEvent::Gone = event {
             self.workload_controller.forget(workload);
             self.job_reconciler.forget(workload);
         }
-        // Any change to a Workload starts a lost reaction again, and any change to an inactive one asks for a retry.
-        let is_routine = !rt.may_lose_reactions() && self.store.workloads[workload].active;
-        let changed = if is_routine && self.shortcuts == Shortcuts::All { changed } else { Fields::ALL };
+
         if !changed.has(Fields::QUOTA) {
             self.cache.touch(&self.store, workload);
         } else if self.cache.sync(&self.store, workload, rt.now())
@@ -62,6 +82,7 @@ impl<'a> Kueue<'a> {
     }
 
     /// Queues, cohorts, flavors or checks are created or changed in mid-run.
+    #[inline(never)]
     pub(super) fn objects_applied(&mut self, rt: &mut KueueRuntime, applied: &'a [Object]) {
         let objects = &mut self.store.objects;
         let was_open: Vec<bool> = objects.local_queues.ids().map(|queue| objects.is_open(queue)).collect();
@@ -89,6 +110,7 @@ impl<'a> Kueue<'a> {
     }
 
     /// Kueue lists the nodes when it starts, so the cache follows them during an outage too.
+    #[inline(never)]
     pub fn node_changed(&mut self, rt: &mut KueueRuntime, node: NodeId, event: NodeEvent) {
         let (topology, controller) = (&mut self.cache.topology, &mut self.node_controller);
         if topology.flavors_of(node).next().is_none() {

@@ -8,6 +8,8 @@ use crate::model::{AsStr, Delay, Dist, Duration, JobId, Purpose, Reaction, RngKe
 pub struct Delays {
     /// True while every reaction takes its fixed latency and no sink watches reactions, so none is drawn or counted.
     plain: bool,
+    /// The median latency of each reaction, which is its only latency while `plain`.
+    usual: [Duration; Reaction::ALL.len()],
     occurrences: FxHashMap<(Reaction, Option<JobId>), u32>,
     /// The factor and end time of each `Action::SlowControlPlane`.
     slowdowns: Vec<(f64, Time)>,
@@ -21,6 +23,7 @@ impl Delays {
             plain: scenario.delays.is_empty()
                 && !watched
                 && !Reaction::ALL.iter().any(|&each| scenario.latency.of(each).is_random()),
+            usual: std::array::from_fn(|index| scenario.latency.of(Reaction::ALL[index]).median()),
             occurrences: FxHashMap::default(),
             slowdowns: Vec::new(),
             losses: Vec::new(),
@@ -29,6 +32,12 @@ impl Delays {
 
     pub fn are_plain(&self) -> bool {
         self.plain
+    }
+
+    /// The reaction's delay, unless it must be drawn.
+    #[inline(always)]
+    pub fn fixed(&self, reaction: Reaction) -> Option<Duration> {
+        self.plain.then(|| self.usual[reaction as usize])
     }
 
     pub fn slow_down(&mut self, factor: f64, until: Time) {

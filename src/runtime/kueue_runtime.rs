@@ -7,7 +7,7 @@ use super::triggers::Triggers;
 use super::{ClusterCommand, KueueTask, Runtime};
 use crate::engine::KeyedRng;
 use crate::model::{
-    Deactivation, Dist, Duration, Event, EventKind, Job, JobId, Latency, Note, Purpose, Reaction, Scenario, Sink,
+    Deactivation, Duration, Event, EventKind, Job, JobId, Latency, Note, Purpose, Reaction, Scenario, Sink,
     SinkOptions, Step, TieBreak, Time, Uid,
 };
 
@@ -88,18 +88,26 @@ impl<'a> KueueRuntime<'a> {
         self.rng(Purpose::MaxExecutionTime, job).span(self.shared.scenario.behaviour_of(job).max_execution_time)
     }
 
+    #[inline(always)]
     pub fn at(&mut self, time: Time, task: KueueTask) {
         self.shared.at(time, task);
     }
 
     /// Starts a reaction, and schedules `task` for when it ends. Returns false if the reaction is lost.
+    #[inline(always)]
     pub fn react(&mut self, reaction: Reaction, job: Option<JobId>, task: KueueTask) -> bool {
         self.shared.react(reaction, job, task)
     }
 
-    /// When a reaction that starts now and usually takes `usual` ends.
-    pub fn reaction_time(&mut self, reaction: Reaction, job: Option<JobId>, usual: Dist) -> Time {
-        self.shared.reaction_time(reaction, job, usual)
+    /// When a reaction that starts now ends.
+    #[inline(always)]
+    pub fn reaction_time(&mut self, reaction: Reaction, job: Option<JobId>) -> Time {
+        self.shared.reaction_time(reaction, job)
+    }
+
+    /// Like `reaction_time`, for an occurrence whose latency is part of an earlier reaction's.
+    pub fn prompt_reaction_time(&mut self, reaction: Reaction, job: Option<JobId>) -> Time {
+        self.shared.prompt_reaction_time(reaction, job)
     }
 
     pub fn command(&mut self, command: ClusterCommand) {
@@ -127,6 +135,7 @@ impl<'a> KueueRuntime<'a> {
         self.emit(job, EventKind::Deactivated { cause, could_have_started });
     }
 
+    #[inline(always)]
     pub fn step(&mut self, job: JobId, step: Step, requeue_count: u32) {
         if self.shows_steps {
             let kind = EventKind::Step { step, requeue_count };

@@ -67,7 +67,11 @@ impl<'a> Runtime<'a> {
 
     /// A time as Kueue stores it: cut to the whole second.
     pub fn stamp(&self, time: Time) -> Time {
-        if time == Time::NEVER { time } else { Time(time.0 - (time + self.scenario.phase).0.rem_euclid(1000)) }
+        if time == Time::NEVER {
+            time
+        } else {
+            Time(time.0 - time.0.wrapping_add(self.scenario.phase.0).rem_euclid(1000))
+        }
     }
 
     /// Now, as Kueue stores it.
@@ -79,7 +83,7 @@ impl<'a> Runtime<'a> {
         KeyedRng::new(self.seed, purpose, self.scenario.workloads[workload].rng_key)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn at(&mut self, time: Time, task: impl Into<Task>) {
         let task = task.into();
         let rank = match task {
@@ -91,24 +95,34 @@ impl<'a> Runtime<'a> {
     }
 
     /// Starts a reaction, and schedules `task` for when it ends. Returns false if the reaction is lost.
-    #[inline]
+    #[inline(always)]
     pub fn react(&mut self, reaction: Reaction, workload: Option<JobId>, task: impl Into<Task>) -> bool {
-        let time = self.reaction_time(reaction, workload, self.scenario.latency.of(reaction));
+        let time = self.reaction_time(reaction, workload);
         self.at(time, task);
         time != Time::NEVER
     }
 
-    /// When a reaction that starts now and usually takes `usual` ends.
-    #[inline]
-    pub fn reaction_time(&mut self, reaction: Reaction, workload: Option<JobId>, usual: Dist) -> Time {
-        match usual {
-            Dist::Fixed(span) if self.delays.are_plain() => self.now() + span,
-            _ => self.now() + self.drawn_delay(reaction, workload, usual),
+    /// When a reaction that starts now ends.
+    #[inline(always)]
+    pub fn reaction_time(&mut self, reaction: Reaction, workload: Option<JobId>) -> Time {
+        match self.delays.fixed(reaction) {
+            Some(delay) => self.now() + delay,
+            None => self.now() + self.drawn_delay(reaction, workload, None),
+        }
+    }
+
+    /// Like `reaction_time`, for an occurrence whose latency is part of an earlier reaction's.
+    pub fn prompt_reaction_time(&mut self, reaction: Reaction, workload: Option<JobId>) -> Time {
+        if self.delays.are_plain() {
+            self.now()
+        } else {
+            self.now() + self.drawn_delay(reaction, workload, Some(Dist::ZERO))
         }
     }
 
     #[cold]
-    fn drawn_delay(&mut self, reaction: Reaction, workload: Option<JobId>, usual: Dist) -> Duration {
+    fn drawn_delay(&mut self, reaction: Reaction, workload: Option<JobId>, usual: Option<Dist>) -> Duration {
+        let usual = usual.unwrap_or(self.scenario.latency.of(reaction));
         let delay = self.delays.draw(self.scenario, self.seed, reaction, workload, usual);
         if self.wants.reactions {
             self.note(Note::Reacting(delay));

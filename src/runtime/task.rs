@@ -7,7 +7,9 @@ use crate::model::{
     WorkloadId,
 };
 
+/// Here and on the other enums of the event loop, `repr(u8)` gives a plain tag, which is quicker to match on.
 #[derive(Clone, Copy, Debug)]
+#[repr(u8)]
 pub enum Task {
     /// `Scenario::events[index]` is due.
     Act(u32),
@@ -21,6 +23,7 @@ pub enum Task {
 
 /// Work for Kueue. A reconcile names only its object, and reads the stored state when it runs.
 #[derive(Clone, Copy, Debug)]
+#[repr(u8)]
 pub enum KueueTask {
     Create(JobId),
     Resubmit(WorkloadId),
@@ -90,6 +93,7 @@ pub enum JobReport {
 
 /// Work for the cluster. A task is stale if its `start` or `version` differs from the gang's when the task is due.
 #[derive(Clone, Copy, Debug)]
+#[repr(u8)]
 pub enum ClusterTask {
     PodsCreated {
         workload: JobId,

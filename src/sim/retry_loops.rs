@@ -95,6 +95,7 @@ impl RetryLoops {
         if !std::mem::replace(&mut streak.is_reported, true) {
             rt.note(Note::RetryLoop { workload, since: streak.since });
         }
+        self.follow_progress(rt);
         let should_pause = self.rounds_left == 0;
         self.rounds_left = self.rounds_left.saturating_sub(1);
         if should_pause {
@@ -103,7 +104,15 @@ impl RetryLoops {
         should_pause
     }
 
+    #[inline(always)]
     pub fn wake_on_progress(&mut self, rt: &mut Runtime) {
+        if !self.paused.is_empty() {
+            self.follow_progress(rt);
+        }
+    }
+
+    #[inline(never)]
+    fn follow_progress(&mut self, rt: &mut Runtime) {
         if std::mem::replace(&mut self.progress_seen, rt.progress_count) != rt.progress_count {
             self.rounds_left = ROUNDS_AFTER_PROGRESS;
             for workload in self.paused.drain(..) {

@@ -28,7 +28,7 @@ fn size(scenario: &Scenario) -> u64 {
 }
 
 /// Whether something has made the task needless since it was planned.
-#[inline]
+#[inline(always)]
 fn is_stale(kueue: &Kueue, cluster: &Cluster, time: Time, task: &Task) -> bool {
     match task {
         Task::Act(_) => false,
@@ -142,7 +142,7 @@ impl<'a> Site<'a> {
         }
         let stuck_at = self.tasks_run + self.instant_limit;
         while let Some(task) = self.rt.shared.event_queue.pop() {
-            self.perform(task);
+            self.perform_inline(task);
             if self.tasks_run > stuck_at {
                 return Err(self.stuck_clock());
             }
@@ -163,8 +163,13 @@ impl<'a> Site<'a> {
         rt.next_arrival = arrivals.last().map_or(Time::NEVER, |&id| workloads[id].submit);
     }
 
-    #[inline]
+    #[inline(never)]
     pub fn perform(&mut self, task: Task) {
+        self.perform_inline(task);
+    }
+
+    #[inline(always)]
+    fn perform_inline(&mut self, task: Task) {
         self.tasks_run += 1;
         match task {
             Task::Act(index) => self.act(index),
@@ -206,6 +211,7 @@ impl<'a> Site<'a> {
         }
     }
 
+    #[inline(never)]
     fn act(&mut self, index: u32) {
         let Site { rt: kueue_rt, kueue, cluster, .. } = self;
         let rt = &mut kueue_rt.shared;
@@ -245,6 +251,7 @@ impl<'a> Site<'a> {
     }
 
     /// Runs up to 10,000 more tasks of a loop that takes no time, to find which workloads are in the loop.
+    #[inline(never)]
     fn stuck_clock(&mut self) -> Halt {
         let mut workloads = Vec::new();
         for _ in 0..10_000 {

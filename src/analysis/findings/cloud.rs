@@ -57,7 +57,9 @@ impl<'s> CloudFindings<'s> {
     /// Drops the workload's attempt, once all its pods have nodes or it has released its quota.
     #[inline]
     pub fn forget(&mut self, workload: JobId) {
-        self.attempts.remove(&workload);
+        if !self.attempts.is_empty() {
+            self.attempts.remove(&workload);
+        }
     }
 
     pub fn timed_out(&mut self, time: Time, workload: JobId, log: &mut Log) {

@@ -39,7 +39,9 @@ impl Gangs {
     }
 
     pub fn forget(&mut self, workload: JobId) {
-        self.0.remove(&workload);
+        if !self.0.is_empty() {
+            self.0.remove(&workload);
+        }
     }
 
     pub fn timed_out(&self, setup: &Setup, time: Time, workload: JobId, log: &mut Log) {

@@ -1,12 +1,9 @@
 //! Guesses from the run why a backtest is far off.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-
 use serde::{Deserialize, Serialize};
 
 use super::{Account, Backtest, Measured, main_resource};
-use crate::model::{Amount, Id, JobId, Metric, ResourceId, ShapeId, SharedSort, Time};
+use crate::model::{Amount, Id, JobId, Metric, ResourceId, ShapeId, Time};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -23,6 +20,8 @@ pub enum MismatchCause {
     OtherRules,
 }
 
+/// About 139 years, in milliseconds.
+const LATEST: i64 = (1 << 42) - 1;
 /// Below this share of the quota, the trace's own workloads do not explain why any waited.
 const BUSY: f64 = 0.6;
 /// If more than this share of the held quota-time has pods not ready, slow starts explain the waits.
@@ -88,29 +87,25 @@ impl Measured<'_> {
 
     /// How much of the main resource was held after each real start and each end.
     fn really_held(&self) -> impl Iterator<Item = (Time, f64)> {
-        // Jobs come in the order of their submits, so only those that wait or run at once need sorting.
-        let (mut jobs, mut ahead) = (self.real_starts().collect::<Vec<_>>(), BinaryHeap::new());
-        if !jobs.is_sorted_by_key(|&(id, _)| self.submit(id)) {
-            jobs.shared_sort_by_key(|&(id, _)| self.submit(id));
-        }
-        let (mut jobs, mut held) = (jobs.into_iter().peekable(), 0.0);
-        std::iter::from_fn(move || {
-            let next = |ahead: &BinaryHeap<Reverse<u128>>| ahead.peek().map_or(i64::MAX, |step| (step.0 >> 64) as i64);
-            while let Some((id, start)) = jobs.next_if(|&(id, _)| self.submit(id).0 <= next(&ahead)) {
-                let job = &self.scenario.workloads[id];
-                // In one instant, ends come first.
-                let step =
-                    |time: Time, starts: u128| Reverse((time.0 as u128) << 64 | starts << 32 | u128::from(job.shape.0));
-                ahead.push(step(start, 1));
-                let end = start + job.runtime.median();
-                if end != Time::NEVER {
-                    ahead.push(step(end, 0));
-                }
+        // A step is one word, which sorts quickly: its time, then whether it is a start, so that ends come first, then
+        // its shape. The limits on input keep shapes below 2^21.
+        let step = |time: Time, starts: u64, ShapeId(shape)| {
+            (time.0.min(LATEST) as u64) << 22 | starts << 21 | u64::from(shape)
+        };
+        let mut steps = Vec::with_capacity(2 * self.lives.len());
+        for (id, start) in self.real_starts() {
+            let job = &self.scenario.workloads[id];
+            steps.push(step(start, 1, job.shape));
+            let end = start + job.runtime.median();
+            if end != Time::NEVER {
+                steps.push(step(end, 0, job.shape));
             }
-            let Reverse(step) = ahead.pop()?;
-            let amount = self.amounts[ShapeId(step as u32)];
-            held += if step >> 32 & 1 == 1 { amount } else { -amount };
-            Some((Time((step >> 64) as i64), held))
+        }
+        steps.sort_unstable();
+        steps.into_iter().scan(0.0, |held, step| {
+            let amount = self.amounts[ShapeId(step as u32 % (1 << 21))];
+            *held += if step >> 21 & 1 == 1 { amount } else { -amount };
+            Some((Time((step >> 22) as i64), *held))
         })
     }
 

@@ -19,6 +19,9 @@ impl DurationSample {
         let mut settled = 0;
         percents.map(|percent| {
             let index = (self.0.len() * percent).div_ceil(100).checked_sub(1)?;
+            if index + 1 == self.0.len() {
+                return self.0[settled..].iter().max().map(|longest| longest.seconds());
+            }
             let (_, value, _) = self.0[settled..].select_nth_unstable(index - settled);
             settled = index;
             Some(value.seconds())

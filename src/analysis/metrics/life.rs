@@ -33,9 +33,11 @@ impl TimeCategory {
         match stage {
             Stage::Running => TimeCategory::Running,
             Stage::Backoff => TimeCategory::Backoff,
-            _ if stage.holds_quota() => TimeCategory::NotReady,
-            _ if stage.is_pending() => TimeCategory::Queued,
-            _ => TimeCategory::Out,
+            Stage::Checks | Stage::NoNode | Stage::Starting | Stage::Recovering | Stage::Leaving(_) => {
+                TimeCategory::NotReady
+            }
+            Stage::Queued | Stage::Drained | Stage::Reactivated => TimeCategory::Queued,
+            Stage::Absent | Stage::Deactivated { .. } => TimeCategory::Out,
         }
     }
 }

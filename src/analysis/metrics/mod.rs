@@ -199,7 +199,9 @@ impl<'s> Metrics<'s> {
 
     /// Adds the workload, in that phase, to its queue's backlog; a `sign` of -1 takes it out again.
     fn count(&mut self, time: Time, workload: JobId, phase: TimeCategory, sign: i64) {
-        if let (Some(backlog), Some(queue)) = (&mut self.backlog, self.lives[workload].cluster_queue) {
+        if let Some(backlog) = &mut self.backlog
+            && let Some(queue) = self.lives[workload].cluster_queue
+        {
             backlog.count(time, queue, phase, sign, &self.ledger);
         }
     }

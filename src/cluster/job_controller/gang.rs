@@ -78,24 +78,27 @@ pub struct Gang {
 }
 
 impl Gang {
-    /// A gang whose pods are all yet to be created. `before` is the gang of the Job's previous start. With `failing`,
+    /// A gang whose pods are all yet to be created. `before` is the gang of the Job's previous start, whose
+    /// work is taken over. With `failing`,
     /// the pods never become ready.
-    #[inline]
+    #[inline(always)]
     pub fn new(
         rt: &Runtime,
         workload: JobId,
         start: u32,
         admission: Arc<Admission>,
         failing: bool,
-        before: Option<Gang>,
+        before: Option<&mut Gang>,
     ) -> Gang {
         let (version, serials, failures, is_resubmitted) = before.as_ref().map_or_else(Default::default, |before| {
             (before.version + 1, before.serials, before.failures, before.is_resubmitted)
         });
-        let mut work = before.map(|before| before.work).unwrap_or_else(|| {
-            let tasks = rt.scenario.behaviour_of(workload).completions.map(|count| Box::new(Tasks::new(count)));
-            tasks.map_or_else(|| GangWork::Lockstep(Lockstep::default()), GangWork::Tasks)
-        });
+        let mut work = before
+            .map(|before| std::mem::replace(&mut before.work, GangWork::Lockstep(Lockstep::default())))
+            .unwrap_or_else(|| {
+                let tasks = rt.scenario.behaviour_of(workload).completions.map(|count| Box::new(Tasks::new(count)));
+                tasks.map_or_else(|| GangWork::Lockstep(Lockstep::default()), GangWork::Tasks)
+            });
         if let GangWork::Lockstep(work) = &mut work {
             work.disrupted_until = Time::ZERO;
         }
@@ -343,7 +346,7 @@ impl Gang {
     }
 
     fn report(&mut self, rt: &mut Runtime, report: JobReport) {
-        let time = rt.reaction_time(Reaction::JobStatus, Some(self.workload), rt.scenario.latency.job_status);
+        let time = rt.reaction_time(Reaction::JobStatus, Some(self.workload));
         self.report_at(rt, time, report);
     }
 

@@ -16,7 +16,7 @@ use self::gang::{Gang, GangWork, PodList};
 use self::tasks::Tasks;
 use super::kube_scheduler::unplaced::LinePosition;
 use crate::engine::Slab;
-use crate::model::{Admission, Completion, JobId, LocalQueueId, Note, Purpose, Reaction, Scenario, Time};
+use crate::model::{Admission, Completion, Dist, JobId, LocalQueueId, Note, Purpose, Reaction, Scenario, Time};
 use crate::runtime::{ClusterTask, JobReport, KueueTask, Runtime};
 
 pub type Gangs = Slab<JobId, Gang>;
@@ -43,6 +43,7 @@ impl JobController {
     }
 
     /// Whether the task is about pods that have stopped or started again since.
+    #[inline(always)]
     pub(super) fn is_stale(&self, task: &ClusterTask) -> bool {
         match *task {
             ClusterTask::PodsCreated { workload, start }
@@ -73,18 +74,26 @@ impl JobController {
     }
 
     pub(super) fn start(&mut self, rt: &mut Runtime, workload: JobId, start: u32, admission: Arc<Admission>) {
-        let queue = rt.scenario.workloads[workload].queue;
-        self.failing_starts.retain(|&(_, until)| until > rt.now());
-        let failing = self.failing_starts.iter().any(|(each, _)| each.is_none_or(|each| each == queue));
-        let mut gang = Gang::new(rt, workload, start, admission, failing, self.gangs.remove(workload));
+        let failing = !self.failing_starts.is_empty() && self.fails_now(rt, workload);
+        let gang = Gang::new(rt, workload, start, admission, failing, self.gangs.get_mut(workload));
+        self.gangs.insert(workload, gang);
         if start > 1 {
-            for report in status(rt, &gang) {
+            let gang = &mut self.gangs[workload];
+            for report in status(rt, gang) {
                 gang.report_at(rt, rt.now(), report);
             }
         }
-        self.gangs.insert(workload, gang);
         self.create_missing_pods(rt, workload);
-        self.plan_deadline(rt, workload, rt.second());
+        if rt.scenario.behaviour_of(workload).active_deadline != Dist::NEVER {
+            self.plan_deadline(rt, workload, rt.second());
+        }
+    }
+
+    /// Whether a scripted event makes the workload's starts fail.
+    fn fails_now(&mut self, rt: &Runtime, workload: JobId) -> bool {
+        let queue = rt.scenario.workloads[workload].queue;
+        self.failing_starts.retain(|&(_, until)| until > rt.now());
+        self.failing_starts.iter().any(|(each, _)| each.is_none_or(|each| each == queue))
     }
 
     /// Kueue clears the Job's start time at each eviction, so every start has the whole deadline.
@@ -159,9 +168,8 @@ impl JobController {
 
     /// Reports that the Job has failed, once the last of its pods is gone. `gone_at` is `None` if it had none.
     pub(super) fn report_failure(&mut self, rt: &mut Runtime, workload: JobId, how: Completion, gone_at: Option<Time>) {
-        let seen_at = gone_at.map_or(rt.now(), |gone_at| {
-            gone_at + (rt.reaction_time(Reaction::JobStatus, Some(workload), rt.scenario.latency.job_status) - rt.now())
-        });
+        let seen_at = gone_at
+            .map_or(rt.now(), |gone_at| gone_at + (rt.reaction_time(Reaction::JobStatus, Some(workload)) - rt.now()));
         let gang = &mut self.gangs[workload];
         gang.outcome = Some(how);
         gang.report_at(rt, rt.now(), JobReport::NotReady);
@@ -178,10 +186,7 @@ impl JobController {
             (_, Some(evicted), Some(release)) => {
                 (evicted + rt.rng(Purpose::QuotaRelease, workload).nth(start).span(release), JobReport::NoActivePods)
             }
-            _ => {
-                let usual = rt.scenario.latency.pod_removal;
-                (rt.reaction_time(Reaction::PodRemoval, Some(workload), usual), JobReport::NoActivePods)
-            }
+            _ => (rt.reaction_time(Reaction::PodRemoval, Some(workload)), JobReport::NoActivePods),
         };
         for report in status(rt, gang).into_iter().filter(|_| outcome.is_none()) {
             rt.at(rt.now(), KueueTask::JobChanged { workload, start, report });

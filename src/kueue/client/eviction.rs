@@ -9,6 +9,7 @@ use crate::runtime::{Attempts, KueueRuntime, KueueTask};
 /// The largest jitter, as a fraction of the backoff.
 const JITTER: f64 = 0.0001;
 
+#[inline(never)]
 pub fn evict(
     rt: &mut KueueRuntime,
     store: &mut Store,
@@ -41,6 +42,7 @@ pub fn evict(
     }
 }
 
+#[inline(never)]
 pub fn finish_eviction(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId) {
     let no_condition = store.keeps_count_while_inactive();
     let workload = &mut store.workloads[id];
@@ -68,6 +70,7 @@ pub fn release(rt: &mut KueueRuntime, workload: &mut Workload, id: WorkloadId) {
     rt.emit(id.job, EventKind::QuotaReleased);
 }
 
+#[inline(never)]
 pub fn deactivate(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId, cause: Deactivation) -> WatchEvent {
     let workload = &mut store.workloads[id];
     workload.active = false;

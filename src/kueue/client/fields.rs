@@ -23,6 +23,7 @@ impl Fields {
     pub const ALL: Fields = Fields(u8::MAX);
 
     /// Whether the two sets have a group in common.
+    #[inline(always)]
     pub fn has(self, other: Fields) -> bool {
         self.0 & other.0 != 0
     }
@@ -37,6 +38,7 @@ impl BitOr for Fields {
 }
 
 impl Write {
+    #[inline(always)]
     pub fn changes(&self) -> Fields {
         use Write::*;
         match self {

@@ -4,6 +4,11 @@ use crate::model::{ClientLimit, Time};
 
 const MICROS: i64 = 1000;
 
+#[inline(always)]
+fn micros(time: Time) -> i64 {
+    time.0.min(i64::MAX / MICROS) * MICROS
+}
+
 pub struct Limiter {
     /// The time to earn one token, in microseconds.
     interval: i64,
@@ -23,16 +28,18 @@ impl Limiter {
     }
 
     fn start(&self, now: Time) -> i64 {
-        self.horizon.max(now.0.saturating_mul(MICROS).saturating_sub(self.depth))
+        self.horizon.max(micros(now).saturating_sub(self.depth))
     }
 
     /// Takes `tokens` tokens. Returns when the last of them is available.
+    #[inline(always)]
     pub fn take(&mut self, now: Time, tokens: u32) -> Time {
         self.horizon = self.start(now).saturating_add(self.interval.saturating_mul(tokens.into()));
-        if self.horizon <= now.0.saturating_mul(MICROS) { now } else { Time((self.horizon - 1) / MICROS + 1) }
+        if self.horizon <= micros(now) { now } else { Time((self.horizon - 1) / MICROS + 1) }
     }
 
     /// Takes tokens for requests that nothing waits for, if those share the bucket.
+    #[inline(always)]
     pub fn spend(&mut self, now: Time, tokens: u32) {
         if self.is_shared && tokens > 0 {
             self.take(now, tokens);
@@ -49,7 +56,7 @@ impl Limiter {
 
     /// How many pending statuses the rate limit allows between `now` and `then`.
     pub fn pending_by(&self, now: Time, then: Time) -> u64 {
-        let tokens = then.0.saturating_mul(MICROS).saturating_sub(self.start(now)).max(0) / self.interval;
+        let tokens = micros(then).saturating_sub(self.start(now)).max(0) / self.interval;
         tokens as u64 / u64::from(self.cost_of_pending())
     }
 

@@ -31,6 +31,7 @@ use crate::runtime::{ClusterCommand, JobReport, KueueRuntime};
 
 /// A change to a Workload or its Job, grouped by who makes it.
 #[derive(Clone, Debug, PartialEq)]
+#[repr(u8)]
 pub enum Write {
     // By the Job reconciler.
     Create,
@@ -102,6 +103,7 @@ pub struct StaleCopy {
 
 /// What a write did to a Workload, as the watch reports it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
 pub enum WatchEvent {
     Created,
     /// Preempted after holding quota for this long.
@@ -118,7 +120,7 @@ pub enum WatchEvent {
 }
 
 /// Applies a write to the store. Returns `None` if the write is refused, or changes nothing that Kueue acts on.
-#[inline]
+#[inline(always)]
 pub fn write(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId, write: Write) -> Option<WatchEvent> {
     if matches!(write, Write::Create) {
         return Some(create(rt, store, id));
@@ -201,13 +203,14 @@ fn checks_changed(workload: &Workload) -> WatchEvent {
     if awaits_topology { WatchEvent::NeedsSecondPass } else { WatchEvent::Updated }
 }
 
+#[inline(always)]
 fn create(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId) -> WatchEvent {
     store.workloads.insert(id, Workload::new(rt, id.job, store.workloads.get(id)));
     rt.emit(id.job, EventKind::Created);
     WatchEvent::Created
 }
 
-#[inline]
+#[inline(always)]
 fn retire(rt: &mut KueueRuntime, workload: &mut Workload, id: WorkloadId, how: EventKind) -> WatchEvent {
     workload.active = false;
     rt.progress();

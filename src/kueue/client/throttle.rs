@@ -66,6 +66,7 @@ impl Throttle {
     }
 
     /// Submits a reconcile. Returns true if it can run at once; otherwise it waits for a worker or a token.
+    #[inline(always)]
     pub fn begin(
         &mut self,
         rt: &mut KueueRuntime,
@@ -89,6 +90,7 @@ impl Throttle {
     }
 
     /// Has an idle worker ask for the work's token. Returns true if the token is available at once.
+    #[inline(always)]
     pub fn ask(
         &mut self,
         rt: &mut KueueRuntime,
@@ -104,6 +106,7 @@ impl Throttle {
         granted == rt.now()
     }
 
+    #[inline(never)]
     pub fn deliver_at(&mut self, rt: &mut KueueRuntime, time: Time, workload: WorkloadId, delivery: Delivery) {
         self.on_their_way.push_back((time, workload, delivery));
         rt.at(time, KueueTask::TokenGranted);

@@ -2,7 +2,7 @@
 
 use crate::kueue::client::Write;
 use crate::kueue::store::{PodsCondition, Slots, Store, Workload};
-use crate::model::{Dist, Reaction, Time, WorkloadId};
+use crate::model::{Reaction, Time, WorkloadId};
 use crate::runtime::{KueueRuntime, KueueTask};
 
 #[derive(Default)]
@@ -11,25 +11,25 @@ pub struct JobReconciler {
     pending: Slots<()>,
 }
 
-/// The next write that a reconcile would make, and the reaction that sets its delay.
-#[inline]
-fn due(store: &Store, workload: &Workload) -> Option<(Reaction, Write)> {
-    let (job, admitted, evicted) = (workload.job, workload.admitted().is_some(), workload.evicted.is_some());
+/// What a reconcile would do next.
+#[inline(always)]
+fn due(store: &Store, workload: &Workload) -> Option<Reaction> {
+    let (job, admitted, evicted) = (&workload.job, workload.admitted().is_some(), workload.evicted.is_some());
     let has_spare_pods = workload.reclaimable.iter().any(|set| set.counted < set.reported);
     if has_spare_pods && job.finished.is_none() && store.scenario.settings.gates.reclaimable_pods {
-        Some((Reaction::ReclaimPods, Write::ReclaimPods))
+        Some(Reaction::ReclaimPods)
     } else if admitted && job.all_ready != (workload.pods == PodsCondition::Ready) {
-        Some((Reaction::UpdatePodsReady, Write::UpdatePodsReady))
-    } else if let Some(how) = job.finished {
-        Some((Reaction::Finish, Write::Finish(how)))
+        Some(Reaction::UpdatePodsReady)
+    } else if job.finished.is_some() {
+        Some(Reaction::Finish)
     } else if job.running {
-        (evicted || !admitted).then_some((Reaction::SuspendJob, Write::SuspendJob))
+        (evicted || !admitted).then_some(Reaction::SuspendJob)
     } else if job.has_active_pods {
         None
     } else if evicted {
-        workload.reservation.is_some().then_some((Reaction::ReleaseQuota, Write::ReleaseQuota))
+        workload.reservation.is_some().then_some(Reaction::ReleaseQuota)
     } else {
-        (admitted && workload.active).then_some((Reaction::StartJob, Write::StartJob))
+        (admitted && workload.active).then_some(Reaction::StartJob)
     }
 }
 
@@ -46,17 +46,29 @@ impl JobReconciler {
     #[inline]
     pub fn notify(&mut self, rt: &mut KueueRuntime, store: &Store, id: WorkloadId) {
         let workload = &store.workloads[id];
-        let Some((reaction, _)) = due(store, workload).filter(|_| !self.pending.contains(id)) else { return };
+        let Some(reaction) = due(store, workload).filter(|_| !self.pending.contains(id)) else { return };
         // The `podRemoval` latency includes the release of quota, so a Job that had pods gets no further delay.
-        let had_pods = workload.reservation.as_ref().is_some_and(|reservation| reservation.job_started);
-        let usual = if reaction == Reaction::ReleaseQuota && had_pods { Dist::ZERO } else { rt.latency().of(reaction) };
-        let time = rt.reaction_time(reaction, Some(id.job), usual);
+        let had_pods = || workload.reservation.as_ref().is_some_and(|reservation| reservation.job_started);
+        let time = if reaction == Reaction::ReleaseQuota && had_pods() {
+            rt.prompt_reaction_time(reaction, Some(id.job))
+        } else {
+            rt.reaction_time(reaction, Some(id.job))
+        };
         self.pending.set(id, time != Time::NEVER);
         rt.at(time, KueueTask::ReconcileJob(id));
     }
 
+    #[inline(always)]
     pub fn reconcile(&mut self, store: &Store, id: WorkloadId) -> Option<Write> {
         self.pending.remove(id);
-        due(store, store.workloads.get(id)?).map(|(_, write)| write)
+        let workload = store.workloads.get(id)?;
+        Some(match due(store, workload)? {
+            Reaction::StartJob => Write::StartJob,
+            Reaction::UpdatePodsReady => Write::UpdatePodsReady,
+            Reaction::ReclaimPods => Write::ReclaimPods,
+            Reaction::SuspendJob => Write::SuspendJob,
+            Reaction::ReleaseQuota => Write::ReleaseQuota,
+            _ => Write::Finish(workload.job.finished?),
+        })
     }
 }

@@ -81,7 +81,7 @@ impl WorkloadController {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn due(store: &Store, id: WorkloadId, now: Time) -> Due {
     let workload = &store.workloads[id];
     if !workload.active {
@@ -143,6 +143,7 @@ fn requeue_reason(store: &Store, id: WorkloadId, requeued_false_reason: Eviction
     }
 }
 
+#[inline(always)]
 fn due_while_reserved(store: &Store, id: WorkloadId, workload: &Workload, reservation: &Reservation, now: Time) -> Due {
     let has_checks = !reservation.checks.is_empty() || store.objects.has_checks;
     if has_checks
@@ -166,7 +167,7 @@ fn due_while_reserved(store: &Store, id: WorkloadId, workload: &Workload, reserv
     }
 }
 
-#[inline]
+#[inline(always)]
 fn due_by_timers(store: &Store, workload: &Workload, admitted: Time, now: Time) -> Due {
     let rules = store.scenario.settings.pods_ready.as_ref();
     let not_ready = rules.map_or(Time::NEVER, |rules| match workload.pods {

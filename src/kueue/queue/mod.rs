@@ -274,7 +274,7 @@ impl Manager {
     pub fn request_retry(&mut self, rt: &mut KueueRuntime, id: ClusterQueueId) {
         let tree = &mut self.trees[self.members[id].root];
         if tree.retry_due.is_none_or(|due| due < rt.now()) {
-            let time = rt.reaction_time(Reaction::RequeueBatch, None, rt.latency().requeue_batch);
+            let time = rt.reaction_time(Reaction::RequeueBatch, None);
             tree.retry_due = (time != Time::NEVER).then_some(time);
             rt.at(time, KueueTask::Retry(id));
         }

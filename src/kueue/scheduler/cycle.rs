@@ -93,6 +93,7 @@ impl Cycle {
     }
 
     /// Takes a head from each queue of the cycle's cohort trees, and nominates all heads against the same usage.
+    #[inline(never)]
     pub fn begin(&mut self, context: &mut SchedulerContext, run_queue: &mut CohortRunQueue) {
         context.cache.topology.begin_snapshot();
         self.admitted.clear();
@@ -142,6 +143,7 @@ impl Cycle {
     }
 
     /// Processes the next entry. If none is left, ends processing and queues the writes that were put off.
+    #[inline(never)]
     pub fn step(
         &mut self,
         context: &mut SchedulerContext,

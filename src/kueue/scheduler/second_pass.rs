@@ -23,6 +23,7 @@ pub fn queue_second_pass(rt: &mut KueueRuntime, workload: WorkloadId, iteration:
 }
 
 /// Runs a workload's second pass. Returns no write if the workload needs none, or can only try again later.
+#[inline(never)]
 pub fn second_pass(context: &mut SchedulerContext, workload: WorkloadId, iteration: u32) -> Vec<(WorkloadId, Write)> {
     let stored = context.store.workloads.get(workload).filter(|stored| stored.active && stored.evicted.is_none());
     match stored.and_then(|stored| stored.reservation.as_ref()) {

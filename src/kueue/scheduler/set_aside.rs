@@ -11,6 +11,7 @@ use crate::runtime::KueueRuntime;
 
 /// If the workload is inadmissible because its shape has failed, does a trial nomination and sends the reason in a
 /// `Note::SetAside`.
+#[inline(never)]
 pub fn note_if_set_aside(
     rt: &mut KueueRuntime,
     store: &Store,

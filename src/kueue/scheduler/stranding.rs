@@ -52,13 +52,14 @@ impl Stranding {
     }
 
     /// Notes the free capacity in the waiters' flavors, if it has changed since the last note.
-    #[inline]
+    #[inline(always)]
     pub fn review(&mut self, rt: &mut KueueRuntime, cache: &mut Cache) {
         if !self.waiters.is_empty() || !self.last_noted.is_empty() {
             self.note_free_capacity(rt, cache);
         }
     }
 
+    #[inline(never)]
     fn note_free_capacity(&mut self, rt: &mut KueueRuntime, cache: &mut Cache) {
         let mut flavors = SmallVec::<[FlavorId; 2]>::new();
         for Waiter { cluster_queue, flavor, usage, .. } in self.waiters.values() {

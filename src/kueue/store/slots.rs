@@ -19,7 +19,7 @@ impl<T> Default for Slots<T> {
 
 impl<T> Slots<T> {
     /// Replaces whatever the slot had, so the Workload must exist.
-    #[inline]
+    #[inline(always)]
     pub fn insert(&mut self, id: WorkloadId, value: T) {
         let slot = id.slot as usize;
         if slot >= self.0.len() {

@@ -113,7 +113,7 @@ pub struct Reclaimable {
 
 impl Workload {
     /// `earlier` is the Workload that a resubmission replaces.
-    #[inline]
+    #[inline(always)]
     pub fn new(rt: &KueueRuntime, workload: JobId, earlier: Option<&Workload>) -> Workload {
         let spec = rt.job(workload);
         let submissions = earlier.map_or(0, |earlier| earlier.submissions);

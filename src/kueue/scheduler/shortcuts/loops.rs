@@ -56,6 +56,7 @@ impl PreemptionLoops {
     }
 
     /// Follows a watch event. Returns the workload's ClusterQueue if the event ends a pause in that queue's tree.
+    #[inline(always)]
     pub fn on_change(
         &mut self,
         store: &Store,
