@@ -29,7 +29,7 @@ pub enum Stage {
 }
 
 impl Stage {
-    #[inline]
+    #[inline(always)]
     pub fn after(self, event: &EventKind) -> Stage {
         use Stage::*;
         match (event, self) {
@@ -61,10 +61,12 @@ impl Stage {
         }
     }
 
+    #[inline(always)]
     pub fn is_admitted(self) -> bool {
         matches!(self, Stage::NoNode | Stage::Starting | Stage::Running | Stage::Recovering)
     }
 
+    #[inline(always)]
     pub fn holds_quota(self) -> bool {
         use Stage::*;
         matches!(self, Checks | NoNode | Starting | Running | Recovering | Leaving(_))

@@ -24,6 +24,7 @@ pub struct StageChange {
 }
 
 impl StageChange {
+    #[inline(always)]
     pub fn is_change(self) -> bool {
         self.from != self.to
     }
@@ -86,10 +87,11 @@ pub struct ObservedTracker<'a, 's, O> {
     observer: &'a mut O,
 }
 
-impl<O: Observer> Sink for ObservedTracker<'_, '_, O> {
-    fn event(&mut self, event: &Event) {
-        self.observer.before(self.tracker, event.time);
-        let moved = self.tracker.shift(event.workload, |stage| stage.after(&event.kind));
+impl<O: Observer> ObservedTracker<'_, '_, O> {
+    #[inline(always)]
+    fn follow(&mut self, event: &Event, from: Stage) {
+        let moved = StageChange { workload: event.workload, from, to: from.after(&event.kind) };
+        self.tracker.stages[event.workload] = moved.to;
         let held = &mut self.tracker.admissions[event.workload];
         match &event.kind {
             EventKind::QuotaReserved(admission) => *held = Some(admission.clone()),
@@ -99,6 +101,21 @@ impl<O: Observer> Sink for ObservedTracker<'_, '_, O> {
         self.observer.event(self.tracker, event, moved);
         if moved.to == Stage::Absent {
             self.tracker.admissions[event.workload] = None;
+        }
+    }
+}
+
+impl<O: Observer> Sink for ObservedTracker<'_, '_, O> {
+    fn event(&mut self, event: &Event) {
+        self.observer.before(self.tracker, event.time);
+        // The five steps of a job that simply runs are each compiled apart, so that no observer need test the stages.
+        match (&event.kind, self.tracker.stage(event.workload)) {
+            (EventKind::Created, Stage::Absent) => self.follow(event, Stage::Absent),
+            (EventKind::QuotaReserved(_), Stage::Queued) => self.follow(event, Stage::Queued),
+            (EventKind::Admitted, Stage::Checks) => self.follow(event, Stage::Checks),
+            (EventKind::PodsReady(_), Stage::Starting) => self.follow(event, Stage::Starting),
+            (EventKind::Finished(_), Stage::Running) => self.follow(event, Stage::Running),
+            (_, from) => self.follow(event, from),
         }
     }
 

@@ -114,6 +114,7 @@ impl<'a> Cluster<'a> {
     }
 
     /// Whether nodes are rented, no pod or request is left, and no node is yet to be scaled down.
+    #[inline(always)]
     pub fn is_at_rest(&self) -> bool {
         self.cloud.is_at_rest()
             && self.nodes.pods.is_empty()
@@ -121,7 +122,7 @@ impl<'a> Cluster<'a> {
             && !self.pending.has_ungated()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn perform(&mut self, rt: &mut Runtime, task: ClusterTask) {
         if self.is_stale(&task) {
             return;

@@ -17,6 +17,7 @@ impl Cluster<'_> {
         self.lose(rt, NodeLoss { node, change: NodeChange::Lost, until });
     }
 
+    #[inline(never)]
     pub(super) fn lose(&mut self, rt: &mut Runtime, NodeLoss { node, change, until }: NodeLoss) {
         let until = if self.scenario.pools[node.pool].terms.autoscale.is_some() { Time::NEVER } else { until };
         self.nodes.lose(node, rt.now() + NODE_GRACE, until);
@@ -25,6 +26,7 @@ impl Cluster<'_> {
         rt.at(until, ClusterTask::NodeBack(node));
     }
 
+    #[inline(never)]
     pub(super) fn node_back(&mut self, rt: &mut Runtime, node: NodeId) {
         self.nodes.restore(node, rt.now());
         self.autoscaler().follow_node(rt, node, NodeChange::Lost);

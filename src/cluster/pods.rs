@@ -23,6 +23,7 @@ impl Cluster<'_> {
     }
 
     /// Runs a pass of kube-scheduler, and then one of the autoscaler.
+    #[inline(never)]
     pub(super) fn place(&mut self, rt: &mut Runtime) {
         if self.nodes.flavors.end_stockouts(rt.now()) {
             self.cloud.look_again();
@@ -52,6 +53,7 @@ impl Cluster<'_> {
     }
 
     /// Deletes the Job's pods. The Job is Failed once its controller has seen the last pod go.
+    #[inline(never)]
     pub(super) fn fail(&mut self, rt: &mut Runtime, workload: JobId, how: Completion) {
         let had_pods = !self.job_controller.gangs[workload].pods.is_empty();
         let gone_at = self.stop(rt, workload);

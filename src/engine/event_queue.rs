@@ -18,6 +18,8 @@ const MOST_SOON: usize = 12;
 
 pub struct EventQueue<T> {
     now: Time,
+    /// The task that began this instant, if it was the only one, as it usually is. It comes before all of `due`.
+    only: Option<T>,
     /// This instant's tasks, by rank.
     due: [Fifo<T>; 3],
     /// Tasks that are due within `SOON`, the next one last. Each was added after all the wheel's tasks of its instant.
@@ -27,7 +29,7 @@ pub struct EventQueue<T> {
 
 impl<T: Copy> EventQueue<T> {
     pub fn new() -> Self {
-        EventQueue { now: Time::ZERO, due: Default::default(), soon: Vec::new(), wheel: Wheel::new() }
+        EventQueue { now: Time::ZERO, only: None, due: Default::default(), soon: Vec::new(), wheel: Wheel::new() }
     }
 
     #[inline]
@@ -75,6 +77,9 @@ impl<T: Copy> EventQueue<T> {
     /// The next task of this instant.
     #[inline(always)]
     pub fn pop(&mut self) -> Option<T> {
+        if let Some(task) = self.only.take() {
+            return Some(task);
+        }
         let [normal, late, last] = &mut self.due;
         if let Some(task) = normal.pop() {
             return Some(task);
@@ -85,7 +90,11 @@ impl<T: Copy> EventQueue<T> {
     /// No task comes before this time.
     #[inline]
     pub fn earliest(&self) -> Time {
-        if self.due.iter().any(|tasks| !tasks.is_empty()) { self.now } else { self.next_instant() }
+        if self.only.is_some() || self.due.iter().any(|tasks| !tasks.is_empty()) {
+            self.now
+        } else {
+            self.next_instant()
+        }
     }
 
     #[inline(always)]
@@ -95,7 +104,7 @@ impl<T: Copy> EventQueue<T> {
 
     /// Whether any task that has not run passes the test.
     pub fn has_ahead(&self, test: &dyn Fn(Time, &T) -> bool) -> bool {
-        self.due.iter().flat_map(Fifo::iter).any(|task| test(self.now, task))
+        self.due.iter().flat_map(Fifo::iter).chain(&self.only).any(|task| test(self.now, task))
             || self.soon.iter().any(|(time, _, task)| test(*time, task))
             || self.wheel.iter().any(|(time, (_, task))| test(*time, task))
     }
@@ -106,29 +115,45 @@ impl<T: Copy> EventQueue<T> {
     pub fn advance(&mut self, limit: Time, is_stale: impl Fn(Time, &T) -> bool) -> Time {
         debug_assert!(limit > self.now && self.due.iter().all(Fifo::is_empty));
         loop {
-            let next = self.next_instant().min(limit);
-            if next == Time::NEVER {
-                return next;
-            }
-            self.now = next;
-            let mut is_needed = next == limit;
-            if self.wheel.earliest() == next {
-                for &(_, (rank, task)) in self.wheel.take_earliest() {
-                    is_needed = is_needed || !is_stale(next, &task);
-                    self.due[rank as usize].push(task);
+            let (soon, later) = (self.soon.last().map_or(Time::NEVER, |next| next.0), self.wheel.earliest().min(limit));
+            if soon < later && !matches!(self.soon[..], [.., (second, ..), _] if second == soon) {
+                self.now = soon;
+                self.only = self.soon.pop().map(|(.., task)| task).filter(|task| !is_stale(soon, task));
+                if self.only.is_some() {
+                    return soon;
                 }
+            } else if soon.min(later) == Time::NEVER || self.enter(soon.min(later), limit, &is_stale) {
+                return soon.min(later);
             }
-            while let Some((_, rank, task)) = self.soon.pop_if(|soon| soon.0 == next) {
+        }
+    }
+
+    /// Makes the tasks of the instant `next` due. Returns false, and drops them, if nothing happens then.
+    #[inline(always)]
+    fn enter(&mut self, next: Time, limit: Time, is_stale: &impl Fn(Time, &T) -> bool) -> bool {
+        self.now = next;
+        let mut is_needed = next == limit;
+        if self.wheel.earliest() == next {
+            let taken = self.wheel.take_earliest();
+            if let (&[(_, (_, task))], false) =
+                (taken, is_needed || self.soon.last().is_some_and(|soon| soon.0 == next))
+            {
+                self.only = Some(task).filter(|task| !is_stale(next, task));
+                return self.only.is_some();
+            }
+            for &(_, (rank, task)) in taken {
                 is_needed = is_needed || !is_stale(next, &task);
                 self.due[rank as usize].push(task);
             }
-            if is_needed {
-                return next;
-            }
-            for tasks in &mut self.due {
-                tasks.clear();
-            }
         }
+        while let Some((_, rank, task)) = self.soon.pop_if(|soon| soon.0 == next) {
+            is_needed = is_needed || !is_stale(next, &task);
+            self.due[rank as usize].push(task);
+        }
+        if !is_needed {
+            self.due.iter_mut().for_each(Fifo::clear);
+        }
+        is_needed
     }
 }
 

@@ -177,7 +177,7 @@ impl Observer for Observers<'_, '_> {
         forward!(self.before(tracker, time));
     }
 
-    #[inline]
+    #[inline(always)]
     fn event(&mut self, tracker: &Tracker, event: &Event, moved: StageChange) {
         forward!(self.event(tracker, event, moved));
     }

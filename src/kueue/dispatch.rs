@@ -58,8 +58,20 @@ impl Kueue<'_> {
     pub(super) fn begin(&mut self, rt: &mut KueueRuntime, controller: Controller, id: WorkloadId, work: ReconcileWork) {
         if self.may_begin(rt, controller, id, work) {
             self.work(rt, id, work);
-        } else if let ReconcileWork::InitPodsReady = work {
+        }
+    }
+
+    /// Keeps the Job reconciler off a new Workload whose first status write waits for a token.
+    fn hold(&mut self, id: WorkloadId, waiting: ReconcileWork) {
+        if let ReconcileWork::InitPodsReady = waiting {
             self.job_reconciler.hold(id);
+        }
+    }
+
+    /// The reconcile that removes the finalizer records the FinishedWorkload event again.
+    fn remove_finalizer(&mut self, rt: &KueueRuntime) {
+        if let Some(throttle) = &mut self.throttle {
+            throttle.limiter.spend(rt.now(), 1);
         }
     }
 
@@ -80,10 +92,7 @@ impl Kueue<'_> {
             ReconcileWork::Task(KueueTask::Reconcile(_)) => self.workload_controller.reconcile(rt, &self.store, id),
             ReconcileWork::Task(KueueTask::ReconcileRequests(_)) => self.provisioning.reconcile(&self.store, id),
             ReconcileWork::Task(_) | ReconcileWork::InitPodsReady => None,
-            // The reconcile that removes the finalizer records the FinishedWorkload event again.
-            ReconcileWork::RemoveFinalizer => {
-                return self.throttle.iter_mut().for_each(|each| each.limiter.spend(rt.now(), 1));
-            }
+            ReconcileWork::RemoveFinalizer => return self.remove_finalizer(rt),
         };
         if let Some(write) = write {
             self.send(rt, id, write);
@@ -115,8 +124,11 @@ impl Kueue<'_> {
             };
         }
         self.write_inline(rt, id, write);
-        if let Some(follow_up) = follow_up {
-            self.begin(rt, Controller::Job, id, follow_up);
+        // Without a wait, setting PodsReady to false changes nothing that Kueue acts on.
+        match follow_up {
+            Some(work) if !self.may_begin(rt, Controller::Job, id, work) => self.hold(id, work),
+            Some(ReconcileWork::RemoveFinalizer) => self.remove_finalizer(rt),
+            _ => {}
         }
     }
 

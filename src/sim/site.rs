@@ -7,7 +7,7 @@ use crate::model::{
     Action, Completion, Deactivation, Duration, Ended, Ending, Halt, JobId, Note, Reaction, Scenario, ShapeId, Sink,
     Table, Time,
 };
-use crate::runtime::{KueueRuntime, KueueTask, Task};
+use crate::runtime::{KueueRuntime, KueueTask, Runtime, Task};
 
 /// A run with no `until` stalls after this long without progress, plus twice the longest runtime.
 const STALL: Duration = Duration::DAY.times(7);
@@ -38,6 +38,16 @@ fn is_stale(kueue: &Kueue, cluster: &Cluster, time: Time, task: &Task) -> bool {
         Task::Kueue(task) => kueue.is_stale(time, task),
         Task::Cluster(task) => cluster.is_stale(task),
     }
+}
+
+/// Whether all tasks that are left only remove and replace rented nodes.
+#[cold]
+fn has_only_churn_left(rt: &Runtime, kueue: &Kueue, cluster: &Cluster) -> bool {
+    // Under a topology, a queued workload may be waiting for a lost node.
+    let nodes_are_awaited = !rt.scenario.topologies.is_empty() && kueue.unfinished().next().is_some();
+    let is_churn =
+        |task: &Task| matches!(task, Task::Cluster(task) if is_background_churn(rt.scenario, task, nodes_are_awaited));
+    !rt.event_queue.has_ahead(&|time, task| !is_churn(task) && !is_stale(kueue, cluster, time, task))
 }
 
 pub(super) struct Site<'a> {
@@ -83,11 +93,30 @@ impl<'a> Site<'a> {
 
     /// Runs every instant up to and including `limit`. Returns the ending if the site has reached it.
     pub fn run_through(&mut self, limit: Time) -> Result<Option<Ending>, Halt> {
+        Ok(match self.steps_through(limit)? {
+            Some(ending) if ending.ended == Ended::Until => self.ending_if_idle().or(Some(ending)),
+            ending => ending,
+        })
+    }
+
+    /// The event loop. It is compiled once, with all that it calls for each task.
+    #[inline(never)]
+    fn steps_through(&mut self, limit: Time) -> Result<Option<Ending>, Halt> {
         while self.rt.now() <= limit {
-            match self.step()? {
-                Some(ending) if ending.ended == Ended::Until => return Ok(self.ending_if_idle().or(Some(ending))),
-                Some(ending) => return Ok(Some(ending)),
-                None => {}
+            self.run_tasks_of_instant(
+                #[inline(always)]
+                |site, task| site.perform_inline(task),
+            )?;
+            let Site { rt: KueueRuntime { shared: rt, .. }, kueue, cluster, .. } = self;
+            if rt.next_arrival == Time::NEVER && cluster.is_at_rest() && has_only_churn_left(rt, kueue, cluster) {
+                return Ok(self.ending_before(Time::NEVER));
+            }
+            let next = rt.event_queue.advance(rt.next_arrival, |time, task| is_stale(kueue, cluster, time, task));
+            // No run stalls while a job is yet to arrive.
+            let may_end =
+                self.until.map_or(rt.next_arrival == Time::NEVER, |until| next > until || next == Time::NEVER);
+            if may_end && let Some(ending) = self.ending_before(next) {
+                return Ok(Some(ending));
             }
         }
         Ok(None)
@@ -117,32 +146,23 @@ impl<'a> Site<'a> {
     }
 
     /// Does all that happens at this instant, then moves the clock on, perhaps past the end of the run.
-    #[inline]
     pub fn step(&mut self) -> Result<Option<Ending>, Halt> {
-        self.run_instant()?;
-        let Site { rt: KueueRuntime { shared: rt, .. }, kueue, cluster, .. } = self;
-        let is_stale = |time, task: &Task| is_stale(kueue, cluster, time, task);
-        if rt.next_arrival == Time::NEVER && cluster.is_at_rest() {
-            // Under a topology, a queued workload may be waiting for a lost node.
-            let nodes_are_awaited = !rt.scenario.topologies.is_empty() && kueue.unfinished().next().is_some();
-            let is_churn = |task: &Task| matches!(task, Task::Cluster(task) if is_background_churn(rt.scenario, task, nodes_are_awaited));
-            if !rt.event_queue.has_ahead(&|time, task| !is_churn(task) && !is_stale(time, task)) {
-                return Ok(self.ending_before(Time::NEVER));
-            }
-        }
-        let next = rt.event_queue.advance(rt.next_arrival, is_stale);
-        Ok(self.ending_before(next))
+        self.steps_through(self.rt.now())
     }
 
-    #[inline]
     pub fn run_instant(&mut self) -> Result<(), Halt> {
+        self.run_tasks_of_instant(Self::perform)
+    }
+
+    #[inline(always)]
+    fn run_tasks_of_instant(&mut self, perform: impl Fn(&mut Self, Task)) -> Result<(), Halt> {
         let now = self.rt.now();
         if self.rt.shared.next_arrival <= now {
             self.submit_arrivals();
         }
         let stuck_at = self.tasks_run + self.instant_limit;
         while let Some(task) = self.rt.shared.event_queue.pop() {
-            self.perform_inline(task);
+            perform(self, task);
             if self.tasks_run > stuck_at {
                 return Err(self.stuck_clock());
             }
@@ -267,6 +287,7 @@ impl<'a> Site<'a> {
     }
 
     /// The run's ending, if the run ends before `next`, the next instant with something to do.
+    #[inline(never)]
     fn ending_before(&mut self, next: Time) -> Option<Ending> {
         let (ended, time) = match self.until {
             _ if next == Time::NEVER => (Ended::Done, self.rt.shared.last_event),

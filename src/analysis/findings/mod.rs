@@ -57,6 +57,7 @@ impl<'s> Findings<'s> {
         self.log.finish()
     }
 
+    #[inline(never)]
     fn timed_out(&mut self, tracker: &Tracker, time: Time, StageChange { workload, from, .. }: StageChange) {
         self.blocking.timed_out(workload);
         self.rented.timed_out(time, workload, &mut self.log);
@@ -66,6 +67,7 @@ impl<'s> Findings<'s> {
         }
     }
 
+    #[inline(always)]
     fn moved(&mut self, tracker: &Tracker, event: &Event, StageChange { workload, from, to }: StageChange) {
         let (time, setup) = (event.time, &tracker.setup);
         if from == Stage::Queued || from.is_admitted() && !to.is_admitted() {
@@ -111,7 +113,7 @@ impl<'s> Findings<'s> {
 }
 
 impl Observer for Findings<'_> {
-    #[inline]
+    #[inline(always)]
     fn event(&mut self, tracker: &Tracker, event: &Event, moved: StageChange) {
         if event.kind.is_timeout() {
             self.timed_out(tracker, event.time, moved);

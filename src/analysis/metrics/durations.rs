@@ -7,11 +7,14 @@ use crate::model::{Duration, Time};
 #[derive(Clone, Debug, Default)]
 pub struct DurationSample(pub Vec<Duration>);
 
+/// The mean in seconds, rounded to the millisecond, of `count` durations that sum to `millis`.
+pub(super) fn mean_seconds(millis: i128, count: usize) -> Option<f64> {
+    (count > 0).then(|| (millis as f64 / count as f64).round() / 1000.0)
+}
+
 impl DurationSample {
-    /// The mean in seconds, rounded to the millisecond.
     pub fn mean(&self) -> Option<f64> {
-        let sum: i128 = self.0.iter().map(|span| i128::from(span.0)).sum();
-        (!self.0.is_empty()).then(|| (sum as f64 / self.0.len() as f64).round() / 1000.0)
+        mean_seconds(self.0.iter().map(|span| i128::from(span.0)).sum(), self.0.len())
     }
 
     /// Nearest-rank percentiles. `percents` must be ascending, since each selection narrows the search for the next.
@@ -51,11 +54,17 @@ impl Durations {
         let count = self.ended.0.len() + self.open.len();
         let above = count - (count * percent).div_ceil(100);
         self.open.sort_unstable();
-        self.ended.0.sort_unstable_by(|a, b| b.cmp(a));
+        // Only the longest of the ended durations are read, so only those are sorted.
+        let ended = &mut self.ended.0[..];
+        let shorter = ended.len().saturating_sub(above + 1);
+        if shorter > 0 {
+            ended.select_nth_unstable(shorter);
+        }
+        ended[shorter..].sort_unstable();
         let open = self.open.iter().take(above + 1).map(|&time| Elapsed::Since(time));
         // Even if all open durations turn out longer, this many ended durations stay above the percentile.
         let surely_above = above.saturating_sub(open.len());
-        let ended = self.ended.0.iter().take(above + 1).skip(surely_above).map(|&span| Elapsed::Final(span));
+        let ended = ended.iter().rev().take(above + 1).skip(surely_above).map(|&span| Elapsed::Final(span));
         Windowed::Rank { above: above - surely_above, among: open.chain(ended).collect() }
     }
 }

@@ -4,8 +4,8 @@ use std::ops::Index;
 
 use serde::{Deserialize, Serialize};
 
-use super::durations::{Durations, WeightedMean};
-use super::{Bill, DurationSample, GrowingTotal, Measured, Outcome, PoolBill, Windowed};
+use super::durations::{Durations, WeightedMean, mean_seconds};
+use super::{Bill, DurationSample, Elapsed, GrowingTotal, Measured, Outcome, PoolBill, Windowed};
 use crate::model::{AsStr, Duration, JobId, Metric, Time};
 
 /// A value for each metric; `None` for a metric that covers no workloads.
@@ -49,6 +49,9 @@ impl WindowedFigures {
     pub fn of(measured: &Measured, members: impl Iterator<Item = JobId>) -> WindowedFigures {
         let mut tally =
             FigureTally { cost: measured.scenario.has_prices().then(GrowingTotal::default), ..FigureTally::default() };
+        for sample in [&mut tally.to_start, &mut tally.not_running] {
+            sample.0.reserve(members.size_hint().0);
+        }
         for id in members {
             tally.add(measured, id);
         }
@@ -86,14 +89,17 @@ impl Default for Counts {
 struct FigureTally {
     counts: Counts,
     to_start: DurationSample,
+    /// The waits of the workloads that never started. Those of the others are in `to_start`.
     waits: Durations,
+    has_unstarted: bool,
     delays: Durations,
     /// The mean wait: unweighted, then weighted by size.
     wait_means: [WeightedMean; 2],
     /// The mean delay: unweighted, weighted by size, then weighted by work.
     delay_means: [WeightedMean; 3],
     not_running: DurationSample,
-    turnaround: DurationSample,
+    /// The sum, in milliseconds, over the workloads of `not_running`.
+    turnaround: i128,
     last_finish: Option<Time>,
     cost: Option<GrowingTotal>,
 }
@@ -127,7 +133,6 @@ impl FigureTally {
         let (wait, delay) = (life.wait(submit), life.delay(submit, end));
         let size = measured.amounts[measured.scenario.workloads[id].shape];
         let work = if life.work == Duration::NEVER { 0.0 } else { size * life.work.seconds() };
-        self.waits.add(wait);
         self.delays.add(delay);
         self.wait_means[0].add(wait, end, 1.0);
         self.wait_means[1].add(wait, end, size);
@@ -136,9 +141,12 @@ impl FigureTally {
         self.delay_means[2].add(delay, end, work);
         if let Some(started) = life.started() {
             self.to_start.0.push(started - submit);
+        } else {
+            self.has_unstarted = true;
+            self.waits.add(wait);
         }
         if let Some(finished) = life.finished() {
-            self.turnaround.0.push(finished - submit);
+            self.turnaround += i128::from((finished - submit).0);
             self.not_running.0.push(finished - submit - life.time_running());
             self.last_finish = self.last_finish.max(Some(finished));
         }
@@ -154,16 +162,24 @@ impl FigureTally {
             (Metric::TimeToStartMax, max),
             (Metric::TimeNotRunningMean, self.not_running.mean()),
             (Metric::TimeNotRunningP95, self.not_running.percentiles([95])[0]),
-            (Metric::TurnaroundMean, self.turnaround.mean()),
+            (Metric::TurnaroundMean, mean_seconds(self.turnaround, self.not_running.0.len())),
             (Metric::Makespan, self.last_finish.map(Time::seconds)),
             (Metric::EndTime, Some(end.seconds())),
             (Metric::CostIdle, None),
         ];
         // If all weights are zero, as when no workload requests the main resource, fall back to the previous weighting.
         let mean = |means: &[WeightedMean]| means.iter().rev().find_map(|each| each.mean(end)).unwrap_or_default();
+        // Where every workload has started, the waits are the times to start.
+        let [wait_p95, wait_max] = match self.has_unstarted {
+            true => {
+                self.to_start.0.iter().for_each(|&wait| self.waits.add(Elapsed::Final(wait)));
+                [95, 100].map(|percent| self.waits.percentile(percent))
+            }
+            false => [p95, max].map(Windowed::Fixed),
+        };
         let windowed = [
-            (Metric::WaitP95, self.waits.percentile(95)),
-            (Metric::WaitMax, self.waits.percentile(100)),
+            (Metric::WaitP95, wait_p95),
+            (Metric::WaitMax, wait_max),
             (Metric::WaitMean, mean(&self.wait_means[..1])),
             (Metric::WaitMeanWeighted, mean(&self.wait_means)),
             (Metric::DelayP95, self.delays.percentile(95)),

@@ -176,6 +176,7 @@ impl<'s> Ledger<'s> {
     }
 
     /// Changes every meter that the admission counts in.
+    #[inline(always)]
     fn post(&mut self, workload: JobId, admission: &Admission, change: impl Fn(&mut Meter, Amount)) {
         let [cluster, queue, priority] = self.rows(workload, admission);
         for &(key, amount) in &admission.usage {
@@ -190,7 +191,7 @@ impl<'s> Ledger<'s> {
 
     /// Moves a workload's quota from one time category to another. Only `Running` and `NotReady` count as holding
     /// quota.
-    #[inline]
+    #[inline(always)]
     pub fn shift(
         &mut self,
         now: Time,

@@ -29,6 +29,7 @@ pub(super) enum TimeCategory {
 }
 
 impl TimeCategory {
+    #[inline(always)]
     pub fn of(stage: Stage) -> TimeCategory {
         match stage {
             Stage::Running => TimeCategory::Running,
@@ -94,6 +95,7 @@ impl WorkloadTimes {
     }
 
     /// Charges the time up to `now` to `phase`, the category that the workload has been in.
+    #[inline(always)]
     pub(super) fn charge(&mut self, now: Time, phase: TimeCategory) {
         if let Some(spent) = self.spent.get_mut(phase as usize) {
             *spent += now - self.since;
@@ -103,7 +105,7 @@ impl WorkloadTimes {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn record(&mut self, event: &Event) {
         self.timeouts += u32::from(event.kind.is_timeout());
         match &event.kind {

@@ -176,6 +176,7 @@ impl<'s> Metrics<'s> {
         }
     }
 
+    #[inline(never)]
     fn enter_applied(&mut self, now: Time) {
         for (time, objects) in self.applied.drain(..).filter(|&(time, _)| time <= now) {
             if let Some(backlog) = &mut self.backlog {
@@ -185,6 +186,7 @@ impl<'s> Metrics<'s> {
         }
     }
 
+    #[inline(never)]
     fn shrink(&mut self, time: Time, workload: JobId, phase: TimeCategory, shrunk: &ShrunkAdmission) {
         self.enter_applied(time);
         for (admission, sign, from, to) in
@@ -198,6 +200,7 @@ impl<'s> Metrics<'s> {
     }
 
     /// Adds the workload, in that phase, to its queue's backlog; a `sign` of -1 takes it out again.
+    #[inline(always)]
     fn count(&mut self, time: Time, workload: JobId, phase: TimeCategory, sign: i64) {
         if let Some(backlog) = &mut self.backlog
             && let Some(queue) = self.lives[workload].cluster_queue
@@ -208,7 +211,7 @@ impl<'s> Metrics<'s> {
 }
 
 impl Observer for Metrics<'_> {
-    #[inline]
+    #[inline(always)]
     fn event(&mut self, tracker: &Tracker, event: &Event, moved: StageChange) {
         let (time, id) = (event.time, event.workload);
         let life = &mut self.lives[id];

@@ -71,6 +71,7 @@ impl Cloud {
 
 impl Autoscaler<'_, '_> {
     /// Returns the node that the task takes away, if any.
+    #[inline(never)]
     pub fn perform(&mut self, rt: &mut Runtime, task: CloudTask) -> Option<NodeLoss> {
         match task {
             CloudTask::Expires { node, .. } => return Some(self.expire(rt, node)),

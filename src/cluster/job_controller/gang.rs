@@ -223,6 +223,7 @@ impl Gang {
     }
 
     /// The pod of a task becomes ready or succeeds. Returns the pods that leave their nodes.
+    #[inline(never)]
     pub fn pod_due(&mut self, rt: &mut Runtime, pod: u32) -> PodList {
         let GangWork::Tasks(tasks) = &mut self.work else { return PodList::new() };
         let Some(PodChange::Succeeded { slot }) = tasks.advance(rt, self.workload, pod) else {

@@ -113,6 +113,7 @@ impl JobController {
         }
     }
 
+    #[inline(never)]
     pub(super) fn pods_fail(&mut self, rt: &mut Runtime, workload: JobId) {
         let (gang, now) = (&mut self.gangs[workload], rt.now());
         let before = gang.failing.len();
@@ -127,6 +128,7 @@ impl JobController {
     }
 
     /// Reconciles the Job. Returns its failure, if it has failed.
+    #[inline(never)]
     pub(super) fn sync(&mut self, rt: &mut Runtime, workload: JobId) -> Option<Completion> {
         let gang = &mut self.gangs[workload];
         gang.sync_due = false;

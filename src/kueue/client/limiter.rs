@@ -28,13 +28,14 @@ impl Limiter {
     }
 
     fn start(&self, now: Time) -> i64 {
-        self.horizon.max(micros(now).saturating_sub(self.depth))
+        self.horizon.max(micros(now) - self.depth)
     }
 
     /// Takes `tokens` tokens. Returns when the last of them is available.
     #[inline(always)]
     pub fn take(&mut self, now: Time, tokens: u32) -> Time {
-        self.horizon = self.start(now).saturating_add(self.interval.saturating_mul(tokens.into()));
+        let cost = if tokens == 1 { self.interval } else { self.interval.saturating_mul(tokens.into()) };
+        self.horizon = self.start(now).saturating_add(cost);
         if self.horizon <= micros(now) { now } else { Time((self.horizon - 1) / MICROS + 1) }
     }
 

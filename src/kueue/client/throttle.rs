@@ -127,12 +127,16 @@ impl Throttle {
     }
 
     /// Charges the rate limit for writing the status of these queues, at most once in each batch period.
+    #[inline(always)]
     pub fn update_status(&mut self, now: Time, local: LocalQueueId, cluster: Option<ClusterQueueId>) {
-        let next_writes = [Some(&mut self.local_status[local]), cluster.map(|id| &mut self.cluster_status[id])];
-        for next in next_writes.into_iter().flatten() {
+        let mut write = |next: &mut Time| {
             if self.limiter.is_shared && *next <= now {
                 *next = self.limiter.take(now, 1) + STATUS_BATCH;
             }
+        };
+        write(&mut self.local_status[local]);
+        if let Some(cluster) = cluster {
+            write(&mut self.cluster_status[cluster]);
         }
     }
 

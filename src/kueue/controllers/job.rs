@@ -43,7 +43,7 @@ impl JobReconciler {
         self.pending.insert(id, ());
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn notify(&mut self, rt: &mut KueueRuntime, store: &Store, id: WorkloadId) {
         let workload = &store.workloads[id];
         let Some(reaction) = due(store, workload).filter(|_| !self.pending.contains(id)) else { return };

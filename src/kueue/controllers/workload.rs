@@ -76,7 +76,9 @@ impl WorkloadController {
     fn set_alarm(&mut self, rt: &mut KueueRuntime, id: WorkloadId, time: Time) {
         if !self.has_alarm(id, time) {
             self.alarms.insert(id, time);
-            rt.at(time, KueueTask::Alarm(id));
+            if time != Time::NEVER {
+                rt.at(time, KueueTask::Alarm(id));
+            }
         }
     }
 }

@@ -124,7 +124,7 @@ impl Manager {
     }
 
     /// Removes the queues with empty heaps from the tree's list. Returns whether any queue is left.
-    #[inline]
+    #[inline(always)]
     pub fn has_heads(&mut self, root: QuotaNodeId) -> bool {
         let with_heads = &mut self.trees[root].with_heads;
         with_heads.retain(|&id| {

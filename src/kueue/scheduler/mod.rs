@@ -232,6 +232,7 @@ impl Scheduler {
         self.wake_unless_blocked(rt);
     }
 
+    #[inline(always)]
     fn on_change(&mut self, rt: &mut KueueRuntime, change: Change, cache: &mut Cache, queues: &Manager) {
         match change {
             Change::Usage(id) | Change::Heap(id) => self.mark_changed(rt, &cache.quota, queues, id),
@@ -267,14 +268,14 @@ impl Scheduler {
     }
 
     /// Records the time of a change in this queue's tree, and has the scheduler look at the tree again.
-    #[inline]
+    #[inline(always)]
     fn mark_changed(&mut self, rt: &mut KueueRuntime, quota: &QuotaTree, queues: &Manager, id: ClusterQueueId) {
         self.run_queue.trees[quota.root(id)].has_changed = rt.now();
         self.mark_dirty(rt, queues, quota.root(id));
     }
 
     /// Has the scheduler look at a tree's heads again.
-    #[inline]
+    #[inline(always)]
     fn mark_dirty(&mut self, rt: &mut KueueRuntime, queues: &Manager, root: QuotaNodeId) {
         self.run_queue.trees[root].moved = true;
         self.fast_forward.forget();

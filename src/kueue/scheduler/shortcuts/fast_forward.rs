@@ -138,7 +138,11 @@ impl FastForward {
         self.strict.clear();
         self.best_effort.clear();
         self.rooms.clear();
-        let alone = alone && roots.iter().map(|&root| context.queues.with_heads(root).len()).sum::<usize>() == 1;
+        let alone = alone
+            && match *roots {
+                [root] => context.queues.with_heads(root).len() == 1,
+                _ => roots.iter().map(|&root| context.queues.with_heads(root).len()).sum::<usize>() == 1,
+            };
         for &root in roots {
             let failing = self.best_effort.len();
             // Where trees are coupled, a tree with only StrictFIFO heads must run, since its cycles affect the others.
