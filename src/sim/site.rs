@@ -111,7 +111,11 @@ impl<'a> Site<'a> {
             if rt.next_arrival == Time::NEVER && cluster.is_at_rest() && has_only_churn_left(rt, kueue, cluster) {
                 return Ok(self.ending_before(Time::NEVER));
             }
-            let next = rt.event_queue.advance(rt.next_arrival, |time, task| is_stale(kueue, cluster, time, task));
+            let next = rt.event_queue.advance(
+                rt.next_arrival,
+                #[inline(always)]
+                |time, task| is_stale(kueue, cluster, time, task),
+            );
             // No run stalls while a job is yet to arrive.
             let may_end =
                 self.until.map_or(rt.next_arrival == Time::NEVER, |until| next > until || next == Time::NEVER);
