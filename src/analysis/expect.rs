@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::metrics::Measured;
 use crate::model::{
-    AsStr, Constraint, Details, Duration, Ended, Event, EventKind, EventName, EventPattern, EventRef, FigureValues,
-    JobId, Names, Rule, Scenario, Sink, SinkOptions, Time,
+    AsStr, Constraint, Details, Duration, Ended, Event, EventKind, EventName, EventPattern, EventRef, Expectation,
+    FigureValues, JobId, Names, Rule, Scenario, SharedSort, Sink, SinkOptions, Time,
 };
 use crate::text::rows::TimelineCells;
 
@@ -28,11 +28,17 @@ pub struct ExpectationResult {
 }
 
 /// Keeps the events of the workloads that the expectations name.
+#[derive(Default)]
 pub struct ExpectationChecker {
     named: FxHashSet<JobId>,
     /// The kinds of event that are kept for every workload.
-    of_any: Vec<EventName>,
-    events: Vec<Event>,
+    of_any: FxHashSet<EventName>,
+    /// Whether the run is asked for steps, which turns the scheduler's shortcuts off.
+    wants_steps: bool,
+    /// Each event in time order, with its occurrence: how many of that name its workload has had, this one included.
+    events: Vec<(Event, u32)>,
+    /// The positions in `events` of each workload's events and each name's. `None` stands for any.
+    positions: FxHashMap<(Option<JobId>, Option<EventName>), Vec<usize>>,
 }
 
 fn references(rule: &Rule) -> Vec<EventPattern> {
@@ -64,18 +70,46 @@ pub fn miss(constraint: &Constraint, run: &FigureValues, baseline: &FigureValues
 
 impl ExpectationChecker {
     pub fn new(scenario: &Scenario) -> ExpectationChecker {
-        let references = || scenario.expectations.iter().flat_map(|expectation| references(&expectation.rule));
-        ExpectationChecker {
-            named: references().filter_map(|reference| reference.workload).collect(),
-            of_any: references().filter(|reference| reference.workload.is_none()).map(|any| any.name).collect(),
-            events: Vec::new(),
+        ExpectationChecker::of(&mut scenario.expectations.iter())
+    }
+
+    fn of(expectations: &mut dyn Iterator<Item = &Expectation>) -> ExpectationChecker {
+        let mut checker = ExpectationChecker::default();
+        for reference in expectations.flat_map(|expectation| references(&expectation.rule)) {
+            checker.wants_steps |= reference.name.is_step();
+            match reference.workload {
+                Some(workload) => checker.named.insert(workload),
+                None => checker.of_any.insert(reference.name),
+            };
         }
+        checker
+    }
+
+    /// The evidence about a workload includes its steps. If this checker lacks steps that the evidence for `results`
+    /// needs, returns a checker that collects all that evidence in a second run.
+    pub fn for_evidence(&self, scenario: &Scenario, results: &[ExpectationResult]) -> Option<ExpectationChecker> {
+        let unmet =
+            scenario.expectations.iter().zip(results).filter(|(_, it)| it.outcome != ExpectationOutcome::Passed);
+        let second = ExpectationChecker::of(&mut unmet.map(|(expectation, _)| expectation));
+        (!self.wants_steps && !second.named.is_empty()).then_some(ExpectationChecker { wants_steps: true, ..second })
+    }
+
+    fn positions(&self, workload: Option<JobId>, name: Option<EventName>) -> &[usize] {
+        self.positions.get(&(workload, name)).map_or(&[], Vec::as_slice)
+    }
+
+    fn keep(&mut self, event: &Event) {
+        let (workload, name) = (Some(event.workload), Some(event.kind.name()));
+        for key in [(workload, name), (workload, None), (None, name)] {
+            self.positions.entry(key).or_default().push(self.events.len());
+        }
+        self.events.push((event.clone(), self.positions(workload, name).len() as u32));
     }
 
     /// One result per expectation. With no `baseline`, the run is itself the baseline, and relative bounds do not
     /// apply.
     pub fn judge(&self, measured: &Measured, baseline: Option<&Measured>) -> Vec<ExpectationResult> {
-        let case = CheckedRun { events: &self.events, measured, baseline, names: &measured.scenario.names };
+        let case = CheckedRun { checker: self, measured, baseline, names: &measured.scenario.names };
         let judge = |rule| {
             let is_idle = baseline.is_none() && relative_bounds(rule).next().is_some();
             let why = if is_idle { "this run is the baseline, so a bound relative to it does not apply" } else { "" };
@@ -92,15 +126,16 @@ impl ExpectationChecker {
     pub fn evidence(&self, rule: &Rule, judgement: &ExpectationResult, names: &Names) -> Vec<TimelineCells> {
         const ROWS: usize = 14;
         let references = if judgement.outcome == ExpectationOutcome::Passed { Vec::new() } else { references(rule) };
-        let named = |event: &&Event| {
-            references
-                .iter()
-                .any(|each| each.workload.map_or(each.name == event.kind.name(), |id| id == event.workload))
-        };
-        let latest = self.events.iter().rev().filter(|event| event.time <= judgement.time).filter(named);
-        let mut rows: Vec<_> = latest.take(ROWS).map(|event| TimelineCells::of(event, names)).collect();
-        rows.reverse();
-        rows
+        let mut latest = Vec::new();
+        for EventPattern { workload, name, .. } in references {
+            let all = self.positions(workload, workload.is_none().then_some(name));
+            let end = all.partition_point(|&at| self.events[at].0.time <= judgement.time);
+            latest.extend_from_slice(&all[end.saturating_sub(ROWS)..end]);
+        }
+        latest.shared_sort();
+        latest.dedup();
+        let shown = &latest[latest.len().saturating_sub(ROWS)..];
+        shown.iter().map(|&at| TimelineCells::of(&self.events[at].0, names)).collect()
     }
 }
 
@@ -108,15 +143,12 @@ impl Sink for ExpectationChecker {
     #[inline]
     fn event(&mut self, event: &Event) {
         if self.named.contains(&event.workload) || self.of_any.contains(&event.kind.name()) {
-            self.events.push(event.clone());
+            self.keep(event);
         }
     }
 
     fn wants(&self) -> SinkOptions {
-        SinkOptions {
-            steps: !self.named.is_empty() || self.of_any.iter().any(|name| name.is_step()),
-            ..SinkOptions::default()
-        }
+        SinkOptions { steps: self.wants_steps, ..SinkOptions::default() }
     }
 }
 
@@ -135,7 +167,7 @@ struct EventWindow {
 }
 
 struct CheckedRun<'a> {
-    events: &'a [Event],
+    checker: &'a ExpectationChecker,
     measured: &'a Measured<'a>,
     baseline: Option<&'a Measured<'a>>,
     names: &'a Names,
@@ -172,7 +204,7 @@ impl CheckedRun<'_> {
 
     fn happens(&self, event: EventRef, details: &Details, after: Option<EventRef>, within: Duration) -> CheckResult {
         let (window, name) = (self.window(after, within)?, self.name(event));
-        let Some((index, found)) = self.from(event).next() else {
+        let Some((index, found)) = self.find(event) else {
             self.is_settled(Some(event.workload), window.closes)?;
             return failed(window.closes, format!("{name} never happened"));
         };
@@ -199,7 +231,7 @@ impl CheckedRun<'_> {
     }
 
     fn order(&self, events: &[EventRef]) -> CheckResult {
-        let places: Vec<_> = events.iter().map(|&event| self.from(event).next()).collect();
+        let places: Vec<_> = events.iter().map(|&event| self.find(event)).collect();
         for (pair, places) in events.windows(2).zip(places.windows(2)) {
             if let Some((index, second)) = places[1]
                 && places[0].is_none_or(|(first, _)| first > index)
@@ -216,15 +248,14 @@ impl CheckedRun<'_> {
     fn window(&self, after: Option<EventRef>, lasts: Duration) -> CheckResult<EventWindow> {
         let Some(after) = after else { return Ok(EventWindow { first: 0, closes: Time::ZERO + lasts }) };
         let opening =
-            self.from(after).next().map(|(index, event)| EventWindow { first: index + 1, closes: event.time + lasts });
+            self.find(after).map(|(index, event)| EventWindow { first: index + 1, closes: event.time + lasts });
         opening.ok_or_else(|| self.not_reached(format!("{} never happened", self.name(after))))
     }
 
     /// Passes if nothing more can happen up to `time` to the workload, or to any workload for `None`.
     fn is_settled(&self, workload: Option<JobId>, time: Time) -> CheckResult {
         let ending = self.measured.ending;
-        let is_over =
-            |name| workload.is_some() && self.from(EventPattern { workload, name, occurrence: 1 }).next().is_some();
+        let is_over = |name| workload.is_some() && self.find(EventPattern { workload, name, occurrence: 1 }).is_some();
         if ending.ended == Ended::Done
             || ending.time >= time
             || is_over(EventName::Finished)
@@ -240,21 +271,19 @@ impl CheckedRun<'_> {
         ExpectationResult { outcome: ExpectationOutcome::NotReached, why, time: self.measured.ending.time }
     }
 
-    /// The occurrence that `event` names and all later occurrences, each with its index in `events`.
-    fn from(&self, event: impl Into<EventPattern>) -> impl Iterator<Item = (usize, &Event)> {
+    /// The occurrence that `event` names, with its index among the kept events.
+    fn find(&self, event: impl Into<EventPattern>) -> Option<(usize, &Event)> {
         let EventPattern { workload, name, occurrence } = event.into();
-        let mut seen = FxHashMap::<JobId, u32>::default();
-        let same = move |(_, each): &(usize, &Event)| {
-            workload.is_none_or(|id| id == each.workload) && each.kind.name() == name
-        };
-        self.events.iter().enumerate().filter(same).filter(move |(_, each)| {
-            *seen.entry(each.workload).and_modify(|count| *count += 1).or_insert(1) >= occurrence
-        })
+        let &at = self.checker.positions(workload, Some(name)).get(occurrence.saturating_sub(1) as usize)?;
+        Some((at, &self.checker.events[at].0))
     }
 
+    /// The events in `window` that have these details, from the occurrence that `event` names on.
     fn matches(&self, event: EventPattern, details: &Details, window: EventWindow) -> impl Iterator<Item = &Event> {
-        let inside = self.from(event).filter(move |(index, each)| *index >= window.first && each.time <= window.closes);
-        inside.map(|(_, each)| each).filter(|each| says(each, details))
+        let all = self.checker.positions(event.workload, Some(event.name));
+        let later = all[all.partition_point(|&at| at < window.first)..].iter().map(|&at| &self.checker.events[at]);
+        let inside = later.take_while(move |(each, _)| each.time <= window.closes);
+        inside.filter(move |(each, nth)| *nth >= event.occurrence && says(each, details)).map(|(each, _)| each)
     }
 
     fn name(&self, event: EventRef) -> String {
@@ -287,4 +316,19 @@ fn says(event: &Event, details: &Details) -> bool {
         && details
             .flavor
             .is_none_or(|flavor| admission.is_some_and(|held| held.usage.iter().any(|(key, _)| key.flavor == flavor)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn steps_are_asked_for_only_where_a_rule_names_one() {
+        let wants_steps = |name| {
+            let event = EventRef { workload: JobId(0), name, occurrence: 1 };
+            let expectation = Expectation { text: String::new(), rule: Rule::Order(vec![event]) };
+            ExpectationChecker::of(&mut [&expectation].into_iter()).wants().steps
+        };
+        assert_eq!([EventName::Finished, EventName::Popped].map(wants_steps), [false, true]);
+    }
 }

@@ -115,7 +115,8 @@ impl<'s, 'a> Simulation<'s, 'a> {
         let metrics = self.metrics.take().unwrap_or_else(|| Metrics::new(scenario, self.seed));
         let findings = self.has_findings.then(|| Findings::new(scenario));
         let mut observers = Observers { metrics, findings, sampler: self.sampler.take(), other: self.observer.take() };
-        let (mut tracker, mut checker) = (Tracker::new(scenario), ExpectationChecker::new(scenario));
+        let mut tracker = Tracker::new(scenario);
+        let mut checker = if self.has_expectations { ExpectationChecker::new(scenario) } else { Default::default() };
         let (mut observed, mut known_only) = (tracker.with_observer(&mut observers), None);
         let mut sinks: Vec<&mut dyn Sink> = match self.known {
             Some(known) => vec![known_only.insert(KnownOnly(known.workloads.len(), &mut observed))],

@@ -42,9 +42,14 @@ impl RunPlan {
             let metrics = Metrics::new(scenario, scenario.seed).with_queue_states();
             simulation = simulation.metrics(metrics, None).sampler(Some(Sampler::of_sweep(scenario, 0, 1)));
         }
-        let outcome = simulation.findings().expectations().measure()?;
+        let mut outcome = simulation.findings().expectations().measure()?;
         let baseline = self.baseline.as_ref().map(|baseline| measure(baseline, scenario.seed)).transpose()?;
-        Ok(RunAnswer { expectations: outcome.checker.judge(&outcome.measured, baseline.as_ref()), outcome })
+        let expectations = outcome.checker.judge(&outcome.measured, baseline.as_ref());
+        if let Some(mut checker) = outcome.checker.for_evidence(scenario, &expectations) {
+            Simulation::new(scenario, scenario.seed).sink(Some(&mut checker)).run()?;
+            outcome.checker = checker;
+        }
+        Ok(RunAnswer { expectations, outcome })
     }
 }
 
