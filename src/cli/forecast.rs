@@ -108,12 +108,15 @@ impl ForecastArgs {
         let junit = self.junit.as_deref().map(OutFile::open).transpose()?;
         // The default folder gets a suffix, since `compare` of the same scenario writes a report.html too.
         let mut out = self.out.open(&format!("{name}-forecast"), &self.scenario.paths(), FILES)?;
-        let forecast = plan.forecast(&self.jobs.workers()?)?;
+        let workers = self.jobs.workers()?;
+        let (samples, forecast) =
+            workers.join(|| (!self.summary_only).then(|| plan.samples()), || plan.forecast(&workers));
+        let forecast = forecast?;
         let document = forecast::document(&forecast);
         out.write(file::FILE.name, |file| file::write(file, &forecast))?;
-        if !self.summary_only {
+        if let Some(samples) = samples.transpose()? {
             let warnings: Vec<_> = plan.warnings.iter().cloned().map(Into::into).collect();
-            let (samples, origin) = (plan.samples()?, study.origin(self.command_line(&study), &warnings));
+            let origin = study.origin(self.command_line(&study), &warnings);
             out.write(report::FILE.name, |file| {
                 Report::of_forecast(&origin, &document, &forecast, &samples).write(file)
             })?;

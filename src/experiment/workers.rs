@@ -65,6 +65,11 @@ impl Workers {
         result.expect("the work was done")
     }
 
+    /// Does both at once, if a thread is free.
+    pub fn join<A: Send, B: Send>(&self, a: impl FnOnce() -> A + Send, b: impl FnOnce() -> B + Send) -> (A, B) {
+        self.pool.join(a, b)
+    }
+
     /// Collects `work(0)` to `work(count - 1)` in order, and advances `bar` for each.
     pub fn collect<T: Send, E: Send>(
         &self,

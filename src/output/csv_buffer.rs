@@ -89,7 +89,22 @@ impl<'a> CsvBuffer<'a> {
 
     /// Writes a number with up to six decimals, or an empty cell for `None`.
     pub fn number(&mut self, number: Option<f64>) -> &mut Self {
-        self.word(&number.map(|number| rounded(number, 1e6).to_string()).unwrap_or_default())
+        let millionths = match number {
+            None => return self.empty(),
+            Some(number) if number.abs() * 1e6 < 1e15 => (number * 1e6).round() as i64,
+            Some(number) => return self.word(&number.round().to_string()),
+        };
+        // These are the digits that `to_string` would give, at a fraction of its cost.
+        if millionths < 0 {
+            self.buffer.push(b'-');
+        }
+        let (whole, part) = (millionths.abs() / 1_000_000, millionths.abs() % 1_000_000);
+        self.buffer.extend_from_slice(itoa::Buffer::new().format(whole).as_bytes());
+        if part == 0 {
+            return self.empty();
+        }
+        self.buffer.push(b'.');
+        self.word(itoa::Buffer::new().format(1_000_000 + part)[1..].trim_end_matches('0'))
     }
 
     #[inline]
@@ -129,6 +144,15 @@ mod tests {
     use super::*;
 
     proptest::proptest! {
+        #[test]
+        fn a_number_is_written_as_rust_prints_it(digits in -1e7..1e7f64, power in -14..9) {
+            let (mut out, number) = (Vec::new(), digits * 10f64.powi(power));
+            let mut sheet = CsvBuffer::new(&mut out, ["a"]);
+            sheet.number(Some(number)).end_row();
+            sheet.finish().unwrap();
+            assert_eq!(String::from_utf8(out).unwrap(), format!("a\n{}\n", rounded(number, 1e6)));
+        }
+
         #[test]
         fn any_text_reads_back_as_itself(texts in proptest::collection::vec("[a,\"'=\r\n é]{0,5}", 2..5)) {
             let mut out = Vec::new();

@@ -28,9 +28,10 @@ pub const ALL: &[ResultFile] = &[summary::FILE, timeline::FILE, WORKLOADS, QUEUE
 pub fn write_all(out: &mut OutDir, origin: &ReportOrigin, run: &RunOutcome, text: &Document) -> Result<(), WriteError> {
     out.write(summary::FILE.name, |file| summary::write(file, run, &origin.warnings))?;
     let Some(samples) = &run.samples else { return Ok(()) };
-    out.write(WORKLOADS.name, |file| write_workloads(file, &run.measured))?;
-    out.write(QUEUES.name, |file| write_queues(file, &run.measured))?;
-    out.write(report::FILE.name, |file| Report::of_run(origin, text, run.measured.scenario.seed, samples).write(file))
+    Report::of_run(origin, text, run.measured.scenario.seed, samples).write_beside(out, &|out| {
+        out.write(WORKLOADS.name, |file| write_workloads(file, &run.measured))?;
+        out.write(QUEUES.name, |file| write_queues(file, &run.measured))
+    })
 }
 
 fn write_workloads(out: &mut dyn Write, measured: &Measured) -> io::Result<()> {

@@ -78,6 +78,8 @@ pub struct HistoryRecorder<'s> {
     histories: Table<JobId, LaneHistory>,
     kinds: Interned<(Option<ClusterQueueId>, LocalQueueId, ShapeId)>,
     states: Interned<(LaneMark, Option<BarCause>)>,
+    /// By mark, the index in `states` of the mark without a cause. Most bars have none, and this saves them a hash.
+    plain_states: [Option<u32>; LaneMark::Gone as usize + 1],
     bars: usize,
     bars_each: usize,
 }
@@ -89,6 +91,7 @@ impl<'s> HistoryRecorder<'s> {
             histories: Table::filled(scenario.workloads.len(), LaneHistory::default),
             kinds: Interned::default(),
             states: [(LaneMark::Merged, None)].into_iter().collect(),
+            plain_states: Default::default(),
             bars: 0,
             bars_each: MOST_BARS,
         }
@@ -150,7 +153,12 @@ impl<'s> HistoryRecorder<'s> {
             cause = cause.or_else(|| states[state as usize].1.clone());
             self.bars -= 1;
         }
-        history.1.push((time, states.insert_full((mark, cause)).0 as u32));
+        let mut intern = |cause| states.insert_full((mark, cause)).0 as u32;
+        let state = match cause {
+            None => *self.plain_states[mark as usize].get_or_insert_with(|| intern(None)),
+            cause => intern(cause),
+        };
+        history.1.push((time, state));
         // A workload with a `submitAfter` has no fixed submit time, so its wait counts from its first bar.
         let submit = self.scenario.workloads[workload].submit.min(history.1[0].0);
         history.3 = history.3.or((mark == LaneMark::Running).then(|| time - submit));

@@ -48,7 +48,8 @@ impl Series {
     }
 
     fn of(step: Duration, points: &[SeriesPoint]) -> Series {
-        let unit = points.iter().flat_map(|point| [point.low, point.high, point.last]).fold(0, gcd).max(1);
+        let levels = points.iter().flat_map(|point| [point.low, point.high, point.last]);
+        let unit = levels.fold(0, |unit, level| if unit == 1 { 1 } else { gcd(unit, level) }).max(1);
         let mut series = Series { step, unit: unit as f64, ..Series::default() };
         let mut before = SeriesPoint::flat(Time::ZERO, 0);
         for &point in points {

@@ -11,7 +11,7 @@ use super::grid::VariantGrid;
 use super::{BranchSummary, Comparison, Fold, RunResult, Sweep, Variant};
 use crate::analysis::expect::relative_bounds;
 use crate::analysis::metrics::ranked_resources;
-use crate::analysis::samples::Sampler;
+use crate::analysis::samples::{Sampler, Samples};
 use crate::experiment::randomness::is_random;
 use crate::experiment::study::{BASELINE, Changes, Study};
 use crate::experiment::{Axis, RUNS, Requirement, Tolerance, Workers, WorkloadGroups};
@@ -145,19 +145,41 @@ impl<'a> ComparePlan<'a> {
         self.candidates[variant].scenario(self.study)
     }
 
+    /// The outputs use the samples of few runs after the first seed. So those runs are made without a sampler, and the
+    /// few are made again.
     pub fn compare(&self, workers: &Workers) -> Result<Comparison<'_>, RunError> {
         let (mut fold, bar) = (Fold::new(&self.sweep), workers.progress(self.sweep.runs(), "runs"));
-        workers.in_order(self.sweep.runs(), &bar, &|index| self.run(index), &mut |result| fold.add(result))?;
-        Ok(fold.finish())
+        let variants = self.candidates.len();
+        let run = |index| self.simulate(index, index < variants);
+        workers.in_order(self.sweep.runs(), &bar, &run, &mut |result| fold.add(result))?;
+        let (mut comparison, mut wanted) = (fold.finish(), Vec::new());
+        for (variant, row) in comparison.rows.iter_mut().enumerate() {
+            let later = row.runs.iter_mut().enumerate().skip(1).filter(|(_, run)| run.result.samples.is_some());
+            wanted.extend(later.map(|(nth, run)| (nth * variants + variant, &mut run.result.samples)));
+        }
+        bar.inc_length(wanted.len() as u64);
+        let samples = workers.collect(wanted.len(), &bar, |at| self.run(wanted[at].0).map(|run| run.samples))?;
+        for ((_, place), samples) in wanted.into_iter().zip(samples) {
+            *place = samples;
+        }
+        Ok(comparison)
     }
 
     /// Simulates the sweep's run of that index.
     pub fn run(&self, index: usize) -> Result<RunResult, RunError> {
+        self.simulate(index, true)
+    }
+
+    /// Unless `is_sampled`, a run that would have samples gets empty ones, which show whether the fold keeps them.
+    fn simulate(&self, index: usize, is_sampled: bool) -> Result<RunResult, RunError> {
         let (variant, seed) = self.sweep.run(index);
         let (scenario, name) = (self.scenario(variant)?, words::printable(&self.sweep.variants[variant].name));
-        let sampler = (!self.sweep.summary_only).then(|| Sampler::of_sweep(&scenario, index, self.candidates.len()));
+        let has_samples = !self.sweep.summary_only;
+        let sampler = (has_samples && is_sampled).then(|| Sampler::of_sweep(&scenario, index, self.candidates.len()));
         let run = Simulation::new(&scenario, seed).findings().expectations().sampler(sampler).measure();
-        Ok(RunResult::of(run.map_err(|why| Halted(format!("{name}, seed {seed}: {why}")))?, &self.sweep, index))
+        let mut run = run.map_err(|why| Halted(format!("{name}, seed {seed}: {why}")))?;
+        run.samples = run.samples.or_else(|| has_samples.then(Samples::default));
+        Ok(RunResult::of(run, &self.sweep, index))
     }
 
     fn with_seeds(mut self, options: &CompareOptions) -> Result<ComparePlan<'a>, Diagnostic> {

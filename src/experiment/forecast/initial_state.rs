@@ -144,7 +144,10 @@ impl InitialState {
                 workload.runtime = Dist::Fixed(self.runtimes.draw(seed, workload.rng_key, similarity, at_least));
             }
         }
-        for (number, (submit, pattern)) in (1..).zip(self.arrivals.draw(seed).filter(|&(submit, _)| submit <= until)) {
+        let (jobs, names) = (Arc::make_mut(&mut scenario.workloads), Arc::make_mut(&mut scenario.names.workloads));
+        let mut name = String::new();
+        for (number, (submit, pattern)) in (1u32..).zip(self.arrivals.draw(seed).filter(|&(submit, _)| submit <= until))
+        {
             let PastWorkload { workload, similarity, work, serves, .. } = &self.patterns[pattern];
             let rng_key = RngKey(mix(workload.rng_key.0, submit.0 as u64));
             let runtime = if work.is_whole {
@@ -154,14 +157,11 @@ impl InitialState {
             } else {
                 self.runtimes.draw(seed, rng_key, *similarity, work.at_least)
             };
-            Arc::make_mut(&mut scenario.workloads).push(Job {
-                rng_key,
-                submit,
-                runtime: Dist::Fixed(runtime),
-                uid: None,
-                ..*workload
-            });
-            Arc::make_mut(&mut scenario.names.workloads).push(&format!("(arrival {number})"));
+            jobs.push(Job { rng_key, submit, runtime: Dist::Fixed(runtime), uid: None, ..*workload });
+            // `format!` would take longer than all the rest of the draw.
+            name.clear();
+            name.extend(["(arrival ", itoa::Buffer::new().format(number), ")"]);
+            names.push(&name);
         }
         let mut drawn = Cow::Borrowed(&self.state);
         for (index, (id, state)) in self.state.workloads.iter().enumerate() {

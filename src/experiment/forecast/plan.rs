@@ -81,7 +81,9 @@ impl ForecastPlan {
             retention: baseline.retention,
         };
         let mut scenarios = vec![baseline.scenario];
-        let known: FxHashSet<String> = scenarios[0].names.workloads.iter().map(|(_, name)| name.to_owned()).collect();
+        // Only a proposal can have workloads that the baseline lacks.
+        let names = scenarios[0].names.workloads.clone();
+        let known: FxHashSet<&str> = names.iter().take_while(|_| is_asked).map(|(_, name)| name).collect();
         if let Some(mut proposal) = proposal {
             warnings.append(&mut proposal.warnings);
             warnings.extend(check_proposal(&scenarios[0], &mut proposal.scenario, &known, options)?);
@@ -98,7 +100,7 @@ impl ForecastPlan {
                 (replay.observed, Now::Simulated(replay.at))
             }
         };
-        let is_planned = |name: &str| matches!(now, Now::Date(_)) || !known.contains(name);
+        let is_planned = |name: &str| matches!(now, Now::Date(_)) || (is_asked && !known.contains(name));
         let initial_states =
             scenarios.into_iter().map(|scenario| InitialState::new(scenario, &observed, is_planned, &assumed));
         let initial_states = initial_states.collect::<Result<Vec<_>, _>>()?;
@@ -240,7 +242,7 @@ fn predictions(initial_state: &InitialState, futures: &[Future]) -> Table<JobId,
 fn check_proposal(
     baseline: &Scenario,
     proposal: &mut Scenario,
-    known: &FxHashSet<String>,
+    known: &FxHashSet<&str>,
     options: &ForecastOptions,
 ) -> Result<Option<Diagnostic>, Diagnostic> {
     let added: Vec<_> =

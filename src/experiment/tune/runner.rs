@@ -13,7 +13,7 @@ use super::{Objective, PairedRun};
 use crate::analysis::metrics::Backtest;
 use crate::experiment::study::Changes;
 use crate::experiment::{Halted, RunError, Workers, WorkloadGroups, measure};
-use crate::model::Time;
+use crate::model::{SharedSort, Time};
 
 pub struct Runner<'a> {
     pub space: &'a Space<'a>,
@@ -32,32 +32,52 @@ pub struct TuneRun {
 }
 
 impl Runner<'_> {
-    /// Runs the tasks. The baseline's tasks go first, since the other runs are paired with them.
+    /// Runs the tasks as one batch, so that no thread waits for the baseline's runs, and then pairs them.
     pub fn evaluate(&mut self, jobs: &[SearchTask]) -> Result<Vec<PairedRun>, RunError> {
-        let offsets: Vec<u64> = jobs.iter().filter(|(point, _)| point.is_none()).map(|&(_, offset)| offset).collect();
-        let as_written = self.space.changes_at(None)?;
-        let runs = self.workers.collect(offsets.len(), &self.bar, |at| self.run(&as_written, None, offsets[at]))?;
-        self.baselines.extend(offsets.into_iter().zip(runs));
-        let read = |at: usize| match &jobs[at] {
-            (None, offset) => Ok(self.paired(&self.baselines[offset], *offset)),
-            (Some(point), offset) => self.read(&self.space.changes_at(Some(point))?, point, *offset),
+        // The baseline goes first: if its run halts, that is the error to report.
+        let mut order: Vec<usize> = (0..jobs.len()).collect();
+        order.shared_sort_by_key(|&at| jobs[at].0.is_some());
+        let runs = self.workers.collect(jobs.len(), &self.bar, |nth| {
+            let (point, offset) = &jobs[order[nth]];
+            self.run(&self.space.changes_at(point.as_deref())?, point.as_deref(), *offset)
+        })?;
+        let mut paired = vec![PairedRun::default(); jobs.len()];
+        for (at, run) in order.into_iter().zip(runs) {
+            let (record, (point, offset)) = (run.record.clone(), &jobs[at]);
+            if point.is_none() {
+                self.baselines.insert(*offset, run);
+            }
+            paired[at] = self.paired(record, *offset);
+        }
+        Ok(paired)
+    }
+
+    /// Runs `changes` on the seeds of `readings`, from offset `first`, and returns the index of the first that gives
+    /// other figures. `point` gives the goal's value if the goal is a varied key.
+    pub fn first_difference(
+        &self,
+        changes: &Changes,
+        point: &[usize],
+        first: u64,
+        readings: &[PairedRun],
+    ) -> Result<Option<usize>, RunError> {
+        let repeat = |at: usize| {
+            let offset = first + at as u64;
+            let mut run = self.paired(self.run(changes, Some(point), offset).map_err(Err)?.record, offset);
+            run.extend_to(readings[at].window);
+            if run == readings[at] { Ok(()) } else { Err(Ok(Some(at))) }
         };
-        self.workers.collect(jobs.len(), &ProgressBar::hidden(), read)
+        // A change that matters nearly always shows on the first seed, so only the later seeds run side by side.
+        for seeds in [0..readings.len().min(1), 1..readings.len()] {
+            if let Err(found) = self.workers.collect(seeds.len(), &self.bar, |nth| repeat(seeds.start + nth)) {
+                return found;
+            }
+        }
+        Ok(None)
     }
 
-    /// Runs `changes` on one seed. `point` gives the goal's value if the goal is a varied key.
-    pub fn read(&self, changes: &Changes, point: &[usize], offset: u64) -> Result<PairedRun, RunError> {
-        let run = self.run(changes, Some(point), offset)?;
-        self.bar.inc(1);
-        Ok(self.paired(&run, offset))
-    }
-
-    fn paired(&self, run: &TuneRun, offset: u64) -> PairedRun {
-        PairedRun::new(
-            run.record.clone(),
-            self.baselines.get(&offset).map(|baseline| baseline.record.clone()),
-            Time::ZERO,
-        )
+    fn paired(&self, record: Arc<Record>, offset: u64) -> PairedRun {
+        PairedRun::new(record, self.baselines.get(&offset).map(|baseline| baseline.record.clone()), Time::ZERO)
     }
 
     fn run(&self, changes: &Changes, point: Option<&[usize]>, offset: u64) -> Result<TuneRun, RunError> {

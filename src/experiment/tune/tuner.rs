@@ -105,7 +105,7 @@ impl<'a> Tuner<'a> {
     pub fn tune(&self, workers: &Workers) -> Result<Tuned<'_>, RunError> {
         let Tuner { space, baseline, objective, roster, .. } = self;
         let budget = self.budget - self.survey_runs - CHART_RUNS;
-        let (bar, first_seed) = (workers.progress(budget, "runs"), baseline.seed);
+        let (bar, first_seed) = (workers.progress(budget + CHART_RUNS, "runs"), baseline.seed);
         let mut runner = Runner { space, objective, roster, first_seed, workers, bar, baselines: Default::default() };
         let search_grid = space.search_grid();
         let for_pruning = if space.axes.len() > 1 { budget / 16 } else { 0 };
@@ -136,11 +136,12 @@ impl<'a> Tuner<'a> {
             pools = pool_supplies(scenarios[scenarios.len() - 1], &space.study.source.node_groups(&overrides)?);
             baseline_pools = pool_supplies(baseline, &space.groups);
         }
-        let mut samples = Vec::new();
-        for (index, scenario) in scenarios.iter().enumerate() {
-            let sampler = Sampler::of_sweep(scenario, index, scenarios.len());
-            samples.extend(Simulation::new(scenario, baseline.seed).sampler(Some(sampler)).measure()?.samples);
-        }
+        let sample = |index: usize| {
+            let sampler = Sampler::of_sweep(scenarios[index], index, scenarios.len());
+            Simulation::new(scenarios[index], baseline.seed).sampler(Some(sampler)).measure().map(|run| run.samples)
+        };
+        let mut samples: Vec<_> =
+            workers.collect(scenarios.len(), &runner.bar, sample)?.into_iter().flatten().collect();
         share_lanes(samples.iter_mut());
         Ok(Tuned {
             other_runs: self.survey_runs + scenarios.len(),
@@ -176,7 +177,7 @@ impl<'a> Tuner<'a> {
         let (space, mut sets) = (&self.space, self.space.sets(point));
         let whole = space.study.scenario(&space.changes(&sets)?)?;
         let first = if pick.fresh.is_empty() { 0 } else { FRESH_OFFSET };
-        'keys: for (key, _) in sets.clone().into_iter().take(self.budget) {
+        for (key, _) in sets.clone().into_iter().take(self.budget) {
             let is_the_goal = matches!(self.objective.goal, Goal::Setting(axis, _) if axis == key);
             if is_the_goal || space.is_balanced(key) || sets.len() == 1 {
                 continue;
@@ -185,16 +186,13 @@ impl<'a> Tuner<'a> {
             let changes = space.changes(&fewer)?;
             // The other overrides may be valid only together with this key.
             let Ok(scenario) = space.study.scenario(&changes) else { continue };
-            for (offset, reading) in (first..).zip(pick.readings()).filter(|_| scenario != whole) {
-                let Some(left) = runs_left.checked_sub(1) else { continue 'keys };
-                *runs_left = left;
-                let mut without = runner.read(&changes, point, offset)?;
-                without.extend_to(reading.window);
-                if without != *reading {
-                    continue 'keys;
-                }
+            let readings = if scenario == whole { &[] } else { pick.readings() };
+            let affordable = &readings[..readings.len().min(*runs_left)];
+            let differs_at = runner.first_difference(&changes, point, first, affordable)?;
+            *runs_left -= differs_at.map_or(affordable.len(), |at| at + 1);
+            if differs_at.is_none() && affordable.len() == readings.len() {
+                sets = fewer;
             }
-            sets = fewer;
         }
         Ok(sets)
     }

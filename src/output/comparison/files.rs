@@ -50,17 +50,16 @@ pub fn write_all(out: &mut OutDir, comparison: &Comparison, document: &Document)
     if comparison.sweep.summary_only {
         return Ok(());
     }
-    out.write(GROUPS.name, |file| write_groups(file, comparison))?;
-    out.write(WORKLOADS.name, |file| write_workloads(file, comparison))?;
-    if costs_of(comparison, &comparison.rows[0]).is_some() {
-        out.write(COSTS.name, |file| write_costs(file, comparison))?;
-    }
-    if !comparison.backtest().is_empty() {
-        out.write(BACKTEST.name, |file| write_backtest(file, comparison.backtest()))?;
-    }
-    out.write(markdown::FILE.name, |file| file.write_all(markdown::text(comparison, document).as_bytes()))?;
-    out.write(report::FILE.name, |file| {
-        Report::of_comparison(&comparison.sweep.origin(), document, comparison).write(file)
+    Report::of_comparison(&comparison.sweep.origin(), document, comparison).write_beside(out, &|out| {
+        out.write(GROUPS.name, |file| write_groups(file, comparison))?;
+        out.write(WORKLOADS.name, |file| write_workloads(file, comparison))?;
+        if costs_of(comparison, &comparison.rows[0]).is_some() {
+            out.write(COSTS.name, |file| write_costs(file, comparison))?;
+        }
+        if !comparison.backtest().is_empty() {
+            out.write(BACKTEST.name, |file| write_backtest(file, comparison.backtest()))?;
+        }
+        out.write(markdown::FILE.name, |file| file.write_all(markdown::text(comparison, document).as_bytes()))
     })
 }
 

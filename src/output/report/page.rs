@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::{Report, Section};
 use crate::output::document::{Block, Document, Medium, Topic, html};
+use crate::write::{OutDir, WriteError};
 
 /// The scripts, in load order: each comes after the modules whose values it reads while loading.
 const MODULES: [&str; 19] = [
@@ -35,6 +36,20 @@ const MODULES: [&str; 19] = [
 ];
 
 impl Report<'_> {
+    /// Makes the page while `others` writes the other files, since compressing the charts takes about as long.
+    pub fn write_beside(
+        &self,
+        out: &mut OutDir,
+        others: &dyn Fn(&mut OutDir) -> Result<(), WriteError>,
+    ) -> Result<(), WriteError> {
+        let mut page = Vec::new();
+        let made = std::thread::scope(|scope| {
+            let thread = scope.spawn(|| self.write(&mut page));
+            others(out).map(|()| thread.join().expect("making the page does not panic"))
+        })?;
+        out.write(super::FILE.name, |file| made.and_then(|()| file.write_all(&page)))
+    }
+
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         let mut drawings = GzEncoder::new(Vec::new(), Compression::new(4));
         drawings.write_all(&serde_json::to_vec(&self.charts.drawings)?)?;
@@ -69,7 +84,10 @@ impl Report<'_> {
             all.map(|(id, heading, blocks)| json!({"id": id, "heading": heading, "blocks": blocks})).collect()
         };
         let mut data = json!(self.charts);
-        data["context"] = blocks(Topic::Context).into();
+        // The headline is in the page's HTML. The rest of the answer opens the context.
+        let answer = self.document.parts(Medium::Report).filter(|part| part.topic == Topic::Answer);
+        let rest = answer.filter(|part| !matches!(part.block, Block::Headline(_)));
+        data["context"] = rest.flat_map(|part| html::block(&part.block)).chain(blocks(Topic::Context)).collect();
         data["decision"] = sections(&self.decision);
         data["evidence"] = sections(&self.evidence);
         data["closing"] = sections(&[(Topic::Warnings, "Warnings"), (Topic::Reproduce, "Reproduce it")]);
