@@ -3,6 +3,7 @@
 //! Scalars stay text until a type asks for them, so a name such as `6214e9` is never a number.
 //! Cloning is cheap, and a change copies only the path to it: each variant edits its own clone.
 
+mod json;
 mod parse;
 mod read;
 
@@ -264,20 +265,44 @@ impl Node {
 
     /// Prints the node as one line of YAML (flow style) that reads back as the same value.
     pub fn flow(&self) -> String {
-        let word = |text: &str, plain: bool| {
-            let safe = |c: char| c.is_alphanumeric() || "._/+-#%".contains(c);
-            let bare = plain && text.starts_with(|c: char| !"#%".contains(c)) && text != "-" && text.chars().all(safe);
-            if bare { text.to_owned() } else { Json::from(text).to_string() }
-        };
+        let mut line = String::with_capacity(64);
+        self.write_flow(&mut line);
+        line
+    }
+
+    fn write_flow(&self, line: &mut String) {
         match &self.value {
-            Value::Null => "null".to_owned(),
-            Value::Scalar { text, plain } => word(text, *plain || !parse::is_unset_word(text)),
-            Value::List(items) => format!("[{}]", items.iter().map(Node::flow).collect::<Vec<_>>().join(", ")),
+            Value::Null => line.push_str("null"),
+            Value::Scalar { text, plain } => write_word(text, *plain || !parse::is_unset_word(text), line),
+            Value::List(items) => {
+                line.push('[');
+                for (index, item) in items.iter().enumerate() {
+                    line.push_str(if index == 0 { "" } else { ", " });
+                    item.write_flow(line);
+                }
+                line.push(']');
+            }
             Value::Map(entries) => {
-                let entries = entries.iter().map(|(key, value)| format!("{}: {}", word(key, true), value.flow()));
-                format!("{{{}}}", entries.collect::<Vec<_>>().join(", "))
+                line.push('{');
+                for (index, (key, value)) in entries.iter().enumerate() {
+                    line.push_str(if index == 0 { "" } else { ", " });
+                    write_word(key, true, line);
+                    line.push_str(": ");
+                    value.write_flow(line);
+                }
+                line.push('}');
             }
         }
+    }
+}
+
+/// Writes a key or a scalar, in quotes unless it may be `plain` and is safe without them.
+fn write_word(text: &str, plain: bool, line: &mut String) {
+    let safe = |c: char| c.is_alphanumeric() || matches!(c, '.' | '_' | '/' | '+' | '-' | '#' | '%');
+    if plain && text.starts_with(|c: char| !matches!(c, '#' | '%')) && text != "-" && text.chars().all(safe) {
+        line.push_str(text);
+    } else {
+        line.push_str(&Json::from(text).to_string());
     }
 }
 

@@ -1,4 +1,4 @@
-//! Parses text into nodes. JSON is a subset of YAML, so one parser reads both.
+//! Parses text into nodes. JSON is a subset of YAML, so the YAML parser reads whatever `json.rs` leaves to it.
 
 use std::sync::Arc;
 
@@ -6,7 +6,7 @@ use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError, St
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::de::IgnoredAny;
 
-use super::{MapEntry, Node, Value};
+use super::{MapEntry, Node, Value, json};
 use crate::input::syntax::{limits, text};
 use crate::input::{Code, Diagnostic, Place, quoted};
 
@@ -16,9 +16,15 @@ pub fn parse(text: &str, origin: &Place) -> Result<Vec<Node>, Diagnostic> {
     if limits::VALUES.check(text.len()).is_err() {
         Builder::new(text, origin, true).count_values()?;
     }
-    let documents = Builder::new(text, origin, true).documents();
-    documents
+    documents_of(text, origin, true)
         .or_else(|error| json_stream(text, origin).ok_or_else(|| likely_cause(text, origin, &error).unwrap_or(error)))
+}
+
+fn documents_of(text: &str, origin: &Place, counts_lines: bool) -> Result<Vec<Node>, Diagnostic> {
+    match json::parse(text, origin, counts_lines) {
+        Some(only) => Ok(vec![only]),
+        None => Builder::new(text, origin, counts_lines).documents(),
+    }
 }
 
 /// Receives a node, and whether the node is an item of a document's `items` and not a document.
@@ -40,7 +46,7 @@ fn json_stream(text: &str, origin: &Place) -> Option<Vec<Node>> {
     let (mut documents, mut start, mut line) = (Vec::new(), 0, origin.line);
     while values.next().transpose().ok()?.is_some() {
         let part = &text[start..values.byte_offset()];
-        documents.extend(Builder::new(part, &origin.line(line), true).documents().ok()?);
+        documents.extend(documents_of(part, &origin.line(line), true).ok()?);
         (start, line) = (values.byte_offset(), line + part.matches('\n').count() as u32);
     }
     Some(documents)
@@ -48,7 +54,7 @@ fn json_stream(text: &str, origin: &Place) -> Option<Vec<Node>> {
 
 /// Parses a single value, such as that of a flag or a cell. Every part of the value gets the same `place`.
 pub fn parse_value(text: &str, place: &Place) -> Result<Node, Diagnostic> {
-    match Builder::new(text, place, false).documents()?.as_slice() {
+    match documents_of(text, place, false)?.as_slice() {
         [] => Ok(Node::null(place)),
         [only] => Ok(only.clone()),
         _ => Err(place.error("this holds several YAML documents").help("give one value")),
@@ -103,7 +109,7 @@ struct Builder<'a> {
     counts_lines: bool,
     anchors: FxHashMap<usize, Node>,
     aliased: u64,
-    keys: FxHashSet<Arc<str>>,
+    keys: Keys,
     receiver: Option<Receiver<'a>>,
     /// How many nodes have been built since one was last handed to `receiver`.
     held: u64,
@@ -158,14 +164,8 @@ impl<'a> Builder<'a> {
         Ok(event.map(|(event, span)| (event, self.place(&span.start))))
     }
 
-    /// A text inside another file, such as the Configuration in a ConfigMap, has lost its indentation and so its
-    /// columns.
     fn place(&self, marker: &Marker) -> Place {
-        if !self.counts_lines {
-            return self.origin.clone();
-        }
-        let column = if self.origin.line == 0 { marker.col() as u32 + 1 } else { 0 };
-        Place { column, ..self.origin.line(self.origin.line + marker.line() as u32) }
+        if self.counts_lines { place_in(self.origin, marker.line() as u32, marker.col()) } else { self.origin.clone() }
     }
 
     fn malformed(&self, error: &ScanError) -> Diagnostic {
@@ -220,31 +220,57 @@ impl<'a> Builder<'a> {
             let value = Node { place: key.place.clone(), value };
             match key.value {
                 Value::Scalar { text, plain: true } if &*text == "<<" => merged.push(value),
-                Value::Scalar { text, .. } => entries.push((self.shared(text), value)),
+                Value::Scalar { text, .. } => entries.push((self.keys.shared(&text), value)),
                 _ => return Err(key.error("a key must be text").help("put it in quotes")),
             }
         }
-        let mut seen = FxHashSet::default();
-        if let Some((key, again)) = entries.iter().find(|(key, _)| !seen.insert(key.clone())) {
+        if let Some((key, again)) = repeated_key(&entries) {
             return Err(again
                 .error(format!("the key {} is given twice", quoted(key)))
                 .help("keep one; if these are two objects, put a line with --- between them"));
         }
-        for source in merged.iter().flat_map(|node| std::iter::once(node).chain(node.items())) {
-            entries.extend(source.entries().iter().filter(|(key, _)| seen.insert(key.clone())).cloned());
+        if !merged.is_empty() {
+            let mut seen: FxHashSet<_> = entries.iter().map(|(key, _)| key.clone()).collect();
+            for source in merged.iter().flat_map(|node| std::iter::once(node).chain(node.items())) {
+                entries.extend(source.entries().iter().filter(|(key, _)| seen.insert(key.clone())).cloned());
+            }
         }
         entries.shrink_to_fit();
         Ok(entries)
     }
+}
 
-    /// Interns a key, to save memory: the items of a long list repeat the same few keys.
-    fn shared(&mut self, key: Arc<str>) -> Arc<str> {
-        if let Some(known) = self.keys.get(&key) {
+/// Interns keys, to save memory: the items of a long list repeat the same few keys.
+#[derive(Default)]
+pub(super) struct Keys(FxHashSet<Arc<str>>);
+
+impl Keys {
+    pub fn shared(&mut self, key: &str) -> Arc<str> {
+        if let Some(known) = self.0.get(key) {
             return known.clone();
         }
-        self.keys.insert(key.clone());
+        let key = Arc::<str>::from(key);
+        self.0.insert(key.clone());
         key
     }
+}
+
+/// The place that is `indent` characters into a line of a text. A text inside another file, such as the Configuration
+/// in a ConfigMap, has lost its indentation and so its columns.
+pub(super) fn place_in(origin: &Place, line: u32, indent: usize) -> Place {
+    let column = if origin.line == 0 { indent as u32 + 1 } else { 0 };
+    Place { column, ..origin.line(origin.line + line) }
+}
+
+/// The first entry whose key an earlier entry has.
+pub(super) fn repeated_key(entries: &[MapEntry]) -> Option<&MapEntry> {
+    // Comparing a few keys with one another costs less than hashing them.
+    if entries.len() <= 12 {
+        let is_repeat = |&index: &usize| entries[..index].iter().any(|(key, _)| *key == entries[index].0);
+        return (1..entries.len()).find(is_repeat).map(|index| &entries[index]);
+    }
+    let mut seen = FxHashSet::default();
+    entries.iter().find(|(key, _)| !seen.insert(key.clone()))
 }
 
 /// Checks an aliased node against the limits, as if it were written out. Each 64 bytes of text count as one more value.
@@ -321,7 +347,31 @@ mod tests {
         assert_eq!(lines, [2, 4]);
     }
 
+    fn any_json() -> impl Strategy<Value = String> {
+        let scalar = r#"null|true|-?(0|[1-9][0-9]{0,22})(\.[0-9]{1,2})?([eE][-+]?[0-9])?|"([a :,#\]}~]|\\[nt"\\/]|\\u003c|null){0,4}""#;
+        let gap = "( |\n|\r\n|\r){0,2}";
+        let lists_and_maps = move |inner: BoxedStrategy<String>| {
+            let parts = prop::collection::vec((gap, "<<|[a-c]?", gap, inner, gap), 0..4);
+            (parts, any::<bool>()).prop_map(|(parts, is_map)| {
+                let part = |(index, (a, key, b, value, c))| match is_map {
+                    true => format!("{a}\"{key}{index}\":{b}{value}{c}"),
+                    false => format!("{a}{value}{c}"),
+                };
+                let parts = parts.into_iter().enumerate().map(part).collect::<Vec<_>>().join(",");
+                if is_map { format!("{{{parts}}}") } else { format!("[{parts}]") }
+            })
+        };
+        lists_and_maps(scalar.prop_recursive(3, 20, 4, lists_and_maps).boxed())
+    }
+
     proptest! {
+        #[test]
+        fn both_parsers_give_the_same_nodes_and_places(text in any_json(), line in 0..2_u32, counts_lines: bool) {
+            let origin = Place::named("file").line(line);
+            let of_yaml = Builder::new(&text, &origin, counts_lines).documents().unwrap().pop();
+            prop_assert_eq!(format!("{:?}", json::parse(&text, &origin, counts_lines)), format!("{of_yaml:?}"));
+        }
+
         #[test]
         fn a_value_on_one_line_reads_back(text in "[-a-c0-9 ,:#\"'\\[\\]{}&*!|%~.\n]{0,30}") {
             let place = Place::named("flag");
