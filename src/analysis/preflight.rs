@@ -136,24 +136,27 @@ impl<'a> PreflightCheck<'a> {
             let awaits_nodes = admission.topology.iter().any(|each| each.pod_set == set.name);
             let nodes =
                 |pool: &Pool| if awaits_nodes && pool.terms.autoscale.is_some() { pool.count } else { pool.most };
-            let room = self.scenario.pools.values().map(|pool| {
+            let mut room = 0_u64;
+            for pool in self.scenario.pools.values() {
                 let suitable = NodeSet::suitable(pool, set, &flavors).count_among(nodes(pool));
-                pods_per_node(pool, &set.requests).saturating_mul(suitable.into())
-            });
+                if suitable > 0 {
+                    room = room.saturating_add(pods_per_node(pool, &set.requests).saturating_mul(suitable.into()));
+                }
+                if room >= admitted.pods.max(1).into() {
+                    return None;
+                }
+            }
             let flavor = admitted
                 .flavors
                 .first()
                 .map_or(String::new(), |key| format!(" in flavor {}", self.scenario.names.flavors[key.flavor]));
-            match room.fold(0, u64::saturating_add) {
+            match room {
                 room if room < admitted.pods.into() && awaits_nodes && self.scenario.autoscales() => Some(format!(
                     "can never be admitted{flavor}: under a topology Kueue waits for the nodes, and with no \
                      ProvisioningRequest nothing asks the autoscaler for them"
                 )),
                 0 => Some(format!("can never start{flavor}: a pod fits no node, by its requests, labels or taints")),
-                room if room < admitted.pods.into() => {
-                    Some(format!("can never start{flavor}: the nodes cannot hold all the pods at once"))
-                }
-                _ => None,
+                _ => Some(format!("can never start{flavor}: the nodes cannot hold all the pods at once")),
             }
         })
     }
