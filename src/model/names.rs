@@ -45,6 +45,18 @@ impl WorkloadNames {
         JobId::new(self.ends.len() - 1)
     }
 
+    /// The names that are left without those of `ids`, which must be sorted.
+    pub fn without(self, ids: &[JobId]) -> WorkloadNames {
+        if ids.is_empty() {
+            return self;
+        }
+        let (mut left, mut ids) = (WorkloadNames::default(), ids.iter().peekable());
+        for (_, name) in self.iter().filter(|(id, _)| ids.next_if_eq(&id).is_none()) {
+            left.push(name);
+        }
+        left
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (JobId, &str)> {
         (0..self.ends.len()).map(JobId::new).map(|id| (id, &self[id]))
     }

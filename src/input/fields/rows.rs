@@ -47,7 +47,7 @@ pub struct Trace {
     pub start: Time,
     pub owners: Owners,
     pub warnings: Vec<Diagnostic>,
-    names: WorkloadNames,
+    names: Arc<WorkloadNames>,
     /// The row index and UID of each row that has a UID, sorted by row index.
     uids: Vec<(usize, Box<str>)>,
     templates: Table<TemplateId, Arc<WorkloadFields>>,
@@ -59,9 +59,15 @@ impl Trace {
         Trace { file, ..Trace::default() }
     }
 
-    pub fn reserve(&mut self, rows: usize, templates: usize) {
-        self.rows.reserve(rows);
-        self.template_ids.reserve(templates);
+    /// Sets all rows at once. `uids` has an entry for each row, empty where it has no UID, or has no entries at all.
+    pub fn set_rows(&mut self, rows: Vec<TraceRow>, names: WorkloadNames, uids: &WorkloadNames) {
+        self.uids = uids.iter().filter(|(_, uid)| !uid.is_empty()).map(|(id, uid)| (id.index(), uid.into())).collect();
+        (self.rows, self.names) = (rows, Arc::new(names));
+    }
+
+    /// Stores a template without looking for an equal one, for a reader that has told its templates apart already.
+    pub fn add_template(&mut self, template: WorkloadFields) -> TemplateId {
+        self.templates.push(Arc::new(template))
     }
 
     /// Stores equal templates once. A template has no `name`, `submit`, `uid` or `observedStart`.
@@ -75,7 +81,7 @@ impl Trace {
     pub fn push(&mut self, name: &str, uid: Option<&str>, row: TraceRow) -> Result<(), Diagnostic> {
         limits::WORKLOADS.check(self.rows.len() + 1).map_err(|error| error.at(&self.file.line(row.line)))?;
         self.uids.extend(uid.map(|uid| (self.rows.len(), uid.into())));
-        self.names.push(name);
+        Arc::make_mut(&mut self.names).push(name);
         self.rows.push(row);
         Ok(())
     }
@@ -91,6 +97,10 @@ impl Trace {
 
     pub fn has_runtime(&self, row: &TraceRow) -> bool {
         row.runtime.is_some() || self.templates[row.template].runtime.is_some()
+    }
+
+    pub fn names(&self) -> &Arc<WorkloadNames> {
+        &self.names
     }
 
     pub fn name(&self, index: usize) -> &str {

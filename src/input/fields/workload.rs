@@ -140,16 +140,26 @@ optional_fields! {
 impl WorkloadFields {
     /// The pod set that the fields outside `podSets` describe.
     pub fn own_pod_set(&self) -> PodSetFields {
+        PodSetFields { requests: self.requests.clone(), ..self.own_pod_set_without_requests() }
+    }
+
+    pub fn own_pod_set_without_requests(&self) -> PodSetFields {
         PodSetFields {
             name: None,
             pods: self.pods,
             min_pods: self.min_pods,
-            requests: self.requests.clone(),
+            requests: None,
             node_selector: self.node_selector.clone(),
             node_affinity: self.node_affinity.clone(),
             tolerations: self.tolerations.clone(),
             topology_request: self.topology_request.clone(),
         }
+    }
+
+    /// Whether [`with_defaults`] changes nothing as long as there are no defaults.
+    pub fn is_complete(&self) -> bool {
+        (self.startup.is_some() || self.from_admission != Some(FromAdmission::Startup))
+            && (self.pod_sets.is_none() || self.own_pod_set() == PodSetFields::default())
     }
 
     /// Stores a single pod set in the short form, and several under `podSets`.

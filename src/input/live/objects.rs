@@ -14,7 +14,8 @@ fn status_of(scenario: &Scenario, id: JobId, state: &WorkloadState, now: Time) -
     let date = |time: Time| StatusTime(Time((now + Duration(time.0)).0.div_euclid(1000) * 1000));
     let mut conditions = Vec::new();
     let mut add = |kind: &str, holds: bool, reason: &str, time: Time| {
-        let (r#type, status, reason) = (kind.into(), holds.to_string(), reason.into());
+        let (r#type, status, reason) =
+            (String::from(kind).into(), holds.to_string().into(), String::from(reason).into());
         let last_transition_time = Some(date(time));
         conditions.push(dump::Condition { r#type, status, reason, last_transition_time, ..Default::default() });
     };

@@ -6,6 +6,7 @@ use super::past::Past;
 use super::rewind;
 use super::usage::QueueUsage;
 use crate::input::fields::identity::DEFAULT_NAMESPACE;
+use crate::input::fields::workload::WorkloadFields;
 use crate::input::trace::dump::{ClassValues, Coverage, PodNodes, Version, WorkloadVersions, merge};
 use crate::input::trace::{Texts, instant};
 use crate::input::{Calendar, Diagnostic, JobName, Place, Trace, TraceRow};
@@ -133,7 +134,7 @@ fn add_row(trace: &mut Trace, workload: &WorkloadVersions, seen: &mut ObservedWo
     }
     let row = TraceRow {
         line: workload.line_in(&trace.file),
-        template: trace.intern(history.fields.clone()),
+        template: trace.intern(WorkloadFields::clone(&history.fields)),
         submit: Time::ZERO,
         // A forecast draws the real run time. `never` would mark a service if an override edits the row.
         runtime: Some(if history.serves() { Duration::NEVER } else { Duration::HOUR }),

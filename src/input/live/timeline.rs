@@ -58,11 +58,11 @@ impl PastEventsByName {
     }
 }
 
-fn read_all<'a, 'l>(workloads: &'a [WorkloadVersions<'l>]) -> Vec<(&'a WorkloadVersions<'l>, PastEvents)> {
+fn read_all<'a>(workloads: &'a [WorkloadVersions]) -> Vec<(&'a WorkloadVersions, PastEvents)> {
     let workloads = || workloads.iter().filter(|workload| workload.history.has_pods);
     let names: FxHashMap<&str, String> =
         workloads().map(|workload| (workload.history.uid.as_str(), name(workload))).collect();
-    let add_row = |workload: &'a WorkloadVersions<'l>| {
+    let add_row = |workload: &'a WorkloadVersions| {
         let mut builder = TimelineBuilder { names: &names, rows: Vec::new(), cause: None, has_lost_a_pod: false };
         builder.add_workload(workload, workload.history.created?);
         let shown = builder.rows.iter().filter(|row| row.event == "Evicted").count();

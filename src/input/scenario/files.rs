@@ -131,7 +131,7 @@ impl Files {
         let (spec, key) = (value.read::<TraceSpec>()?, self.trace_key(value)?);
         let mut read = self.lock();
         if !read.traces.contains_key(&key) {
-            read.traces.insert(key.clone(), Arc::new(trace::read(&Texts::read(&key.0, &spec)?, &spec)?));
+            read.traces.insert(key.clone(), Arc::new(trace::read(Texts::read(&key.0, &spec)?, &spec)?));
         }
         Ok(read.traces[&key].clone())
     }
@@ -144,7 +144,7 @@ impl Files {
         if texts.format == Format::Workloads {
             return Ok(Some(texts));
         }
-        self.replace_trace(value, trace::read(&texts, &spec)?).map(|()| None)
+        self.replace_trace(value, trace::read(texts, &spec)?).map(|()| None)
     }
 
     /// Makes later calls of [`Self::trace`] with this `value` return `trace`.

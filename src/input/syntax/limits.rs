@@ -39,6 +39,7 @@ impl Limit {
     }
 
     /// The error for input that exceeds the limit.
+    #[cold]
     pub fn passed(self) -> Diagnostic {
         Diagnostic::error(format!("past the limit of {} {}", self.most, self.of)).code(Code::Limit)
     }

@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use super::values::scalar;
 use crate::input::{Diagnostic, quoted};
-use crate::model::{Amount, ResourceId, SharedSort};
+use crate::model::{Amount, ResourceId};
 
 const NANOS: u128 = 1_000_000_000;
 const DECIMAL: [(&str, i64); 10] =
@@ -94,6 +94,9 @@ impl FromStr for Quantity {
     type Err = Diagnostic;
 
     fn from_str(text: &str) -> Result<Quantity, Diagnostic> {
+        if let Some(quantity) = parse_whole(text) {
+            return Ok(quantity);
+        }
         let text = text.trim();
         parse(text.strip_prefix('+').unwrap_or(text)).ok_or_else(|| {
             let fault = if text.starts_with('-') { "is negative" } else { "is not a quantity" };
@@ -101,6 +104,13 @@ impl FromStr for Quantity {
                 .help("write it like 4, 0.5, 500m or 16Gi; the suffixes are m, k, M, G, T, P, E and Ki to Ei")
         })
     }
+}
+
+/// Parses the usual quantity, a whole number that may have a binary suffix, without the cost of [`decimal`].
+fn parse_whole(text: &str) -> Option<Quantity> {
+    let (number, suffix) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
+    let twos = if suffix.is_empty() { 0 } else { BINARY.iter().find(|(name, _)| *name == suffix)?.1 };
+    Some(Quantity::from_nanos(Quantity::whole(number.parse::<u32>().ok()?.into()).0 << twos))
 }
 
 fn parse(text: &str) -> Option<Quantity> {
@@ -146,15 +156,16 @@ impl fmt::Display for Quantity {
         if self.0 > 10 * NANOS && !self.0.is_multiple_of(NANOS) {
             return f.write_str(format!("{}.{:09}", self.0 / NANOS, self.0 % NANOS).trim_end_matches('0'));
         }
+        // From the largest down: Ei, E, Pi, P and so on to Mi, M and Ki.
         let binary = BINARY.iter().rev().map(|&(suffix, twos)| (suffix, NANOS << twos));
         let decimal = DECIMAL[5..].iter().rev().map(|&(suffix, tens)| (suffix, NANOS * 10u128.pow(tens as u32)));
-        let mut suffixes: Vec<_> = binary.chain(decimal).filter(|_| self.0 >= 1_000_000 * NANOS).collect();
-        suffixes.shared_sort_by_key(|&(_, size)| std::cmp::Reverse(size));
-        let (suffix, size) = (suffixes.into_iter())
+        let large = binary.zip(decimal).flat_map(|(binary, decimal)| [binary, decimal]).chain([("Ki", NANOS << 10)]);
+        let (suffix, size) = (large.take_while(|_| self.0 >= 1_000_000 * NANOS))
             .chain([("", NANOS), ("m", 1_000_000), ("u", 1000)])
             .find(|&(_, size)| self.0.is_multiple_of(size))
             .unwrap_or(("n", 1));
-        write!(f, "{}{suffix}", self.0 / size)
+        f.write_str(itoa::Buffer::new().format(self.0 / size))?;
+        f.write_str(suffix)
     }
 }
 

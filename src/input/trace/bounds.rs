@@ -1,6 +1,6 @@
 //! Checks the limits on row length and row count against a table's text, before any row is built.
 
-use super::table::lines;
+use super::table::{line_count, lines};
 use crate::input::syntax::limits::{ROW_BYTES, WORKLOADS};
 use crate::input::{Diagnostic, Place};
 
@@ -15,7 +15,7 @@ pub fn check_row_lengths(text: &str, file: &Place) -> Result<(), Diagnostic> {
 
 /// Checks the limit on workloads, for a format with a job on each line and perhaps a header.
 pub fn check_row_count(text: &str) -> Result<(), Diagnostic> {
-    if WORKLOADS.check(text.len()).is_ok() || WORKLOADS.check(lines(text).count()).is_ok() {
+    if WORKLOADS.check(text.len()).is_ok() || WORKLOADS.check(line_count(text)).is_ok() {
         return Ok(());
     }
     let is_row = |row: &str| !row.starts_with(['#', ';']) && row.bytes().any(|byte| byte.is_ascii_alphanumeric());

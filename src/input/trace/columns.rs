@@ -136,6 +136,11 @@ impl MappedColumn {
     #[inline]
     pub fn cell<'a>(&'a self, cells: &[&'a str]) -> &'a str {
         let cell = self.index.and_then(|index| cells.get(index).copied()).unwrap_or_default();
+        if self.default.is_none() && self.map.is_empty() { cell } else { self.replaced(cell) }
+    }
+
+    #[inline(never)]
+    fn replaced<'a>(&'a self, cell: &'a str) -> &'a str {
         match &self.default {
             _ if !self.map.is_empty() => self.map.get(cell).or(self.default.as_ref()).map_or(cell, String::as_str),
             Some(default) if is_unknown(cell) => default,
@@ -148,26 +153,28 @@ impl MappedColumn {
     }
 
     /// Reads a bare number as a duration, which may be negative. `None` if the cell is not a bare number.
-    #[inline]
+    #[inline(always)]
     pub fn bare_span(&self, cell: &str, spelling: &Spelling) -> Result<Option<Duration>, Diagnostic> {
         match plain_seconds(cell) {
             Some(span) if self.unit.is_none() && !spelling.may_group_by_points() => Ok(Some(span)),
-            // No number has a colon, and most dates do.
-            None if cell.contains(':') => Ok(None),
             _ => self.scaled_span(cell, spelling),
         }
     }
 
     fn scaled_span(&self, cell: &str, spelling: &Spelling) -> Result<Option<Duration>, Diagnostic> {
+        // No number has a colon, and most dates do.
+        if cell.contains(':') {
+            return Ok(None);
+        }
         let unit = if let Some(ColumnUnit::Millis(millis)) = self.unit { millis } else { 1000.0 };
         let number = spelling.number(cell)?.parse::<f64>().ok().filter(|number| number.is_finite());
         Ok(number.map(|number| Duration((number * unit).clamp(-1e18, 1e18).round() as i64)))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn span(&self, cell: &str, spelling: &Spelling) -> Result<Duration, Diagnostic> {
         match self.bare_span(cell, spelling)?.or_else(|| clock_span(cell)) {
-            Some(span) => limits::DAYS.check(span.0.abs() / Duration::DAY.0).map(|()| span),
+            Some(span) => limits::DAYS.check(span.0.unsigned_abs() / Duration::DAY.0 as u64).map(|()| span),
             None => duration::parse(&spelling.number(cell)?),
         }
     }
@@ -183,7 +190,7 @@ impl MappedColumn {
 }
 
 /// Fast path for the usual cell, a few digits with at most three decimals: reads seconds without floating point.
-#[inline]
+#[inline(always)]
 fn plain_seconds(cell: &str) -> Option<Duration> {
     let mut rest = Some(cell.as_bytes()).filter(|bytes| matches!(bytes, [b'0'..=b'9', ..]) && bytes.len() < 15)?;
     let mut seconds = 0;

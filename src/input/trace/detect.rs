@@ -12,9 +12,10 @@ impl Format {
         let top = &text[..text.floor_char_boundary(TOP_BYTES)];
         let has_key = |key: &str| top.contains(&format!("\"{key}\""));
         let has_line = |starts: &[&str]| {
-            lines(top).any(|(_, line)| {
-                starts.iter().any(|start| line.trim_start_matches(['-', ' ', '{', '"']).starts_with(start))
-            })
+            starts.iter().any(|start| top.contains(start))
+                && lines(top).any(|(_, line)| {
+                    starts.iter().any(|start| line.trim_start_matches(['-', ' ', '{', '"']).starts_with(start))
+                })
         };
         if json::is_shown_by(top) {
             match () {

@@ -118,26 +118,30 @@ impl<'a> Jobs<'a> {
         self.rows_seen += 1;
         limits::WORKLOADS.check(self.rows_seen)?;
         let Jobs { own, spelling, instants, .. } = self;
-        let text = |field: RowField| own[field as usize].as_ref().map(|column| column.cell(cells));
-        let known =
-            |field: RowField| own[field as usize].as_ref().zip(text(field)).filter(|(_, cell)| !is_unknown(cell));
-        let mut instant = |field| {
-            let Some((column, cell)) = known(field) else { return Ok(None) };
+        let cell = |field: RowField| own[field as usize].as_ref().map(|column| (column, column.cell(cells)));
+        let text = |field: RowField| cell(field).map(|(_, cell)| cell);
+        let mut instant = |(column, cell): (&MappedColumn, &str)| {
+            if is_unknown(cell) {
+                return Ok(None);
+            }
             instants.read(column, cell, spelling, line).map_err(|error| error.about(&column.label))
         };
-        let span = |field| {
-            let Some((column, cell)) = known(field).filter(|(_, cell)| !placeholder::is_number(cell)) else {
+        let span = |(column, cell): (&MappedColumn, &str)| {
+            if is_unknown(cell) || placeholder::is_number(cell) {
                 return Ok(None);
-            };
+            }
             column.span(cell, spelling).map(Some).map_err(|error| error.about(&column.label))
         };
 
-        let submit = instant(RowField::Submit)?;
-        let waited = span(RowField::Wait)?.filter(|wait| (Duration::ZERO..Duration::NEVER).contains(wait));
-        let start = instant(RowField::ObservedStart)?.or(submit.zip(waited).map(|(submit, wait)| submit + wait));
-        let end = instant(RowField::End)?;
-        let drawn = text(RowField::Runtime).filter(|cell| cell.starts_with('{'));
-        let runtime = if drawn.is_some() { None } else { span(RowField::Runtime)? };
+        let submit = cell(RowField::Submit).map_or(Ok(None), &mut instant)?;
+        let waited = cell(RowField::Wait).map_or(Ok(None), span)?;
+        let waited = waited.filter(|wait| (Duration::ZERO..Duration::NEVER).contains(wait));
+        let start = cell(RowField::ObservedStart).map_or(Ok(None), &mut instant)?;
+        let start = start.or(submit.zip(waited).map(|(submit, wait)| submit + wait));
+        let end = cell(RowField::End).map_or(Ok(None), &mut instant)?;
+        let runtime = cell(RowField::Runtime);
+        let drawn = runtime.map(|(_, cell)| cell).filter(|cell| cell.starts_with('{'));
+        let runtime = runtime.filter(|_| drawn.is_none()).map_or(Ok(None), span)?;
         if submit.is_none() && text(RowField::Submit).is_some_and(|cell| !cell.is_empty()) {
             self.tally.count(&NO_SUBMIT, line);
             return Ok(());
@@ -166,18 +170,18 @@ impl<'a> Jobs<'a> {
             [RowField::Submit, RowField::ObservedStart, RowField::End].map(|field| self.own[field as usize].as_ref());
         let mismatch = self.instants.check_serial_days(&instants.into_iter().flatten().collect::<Vec<_>>())?;
         let mut trace = Trace::new(file.clone());
-        trace.reserve(self.jobs.len(), self.keys.len());
         let mut keys = Keys::new(std::mem::take(&mut self.keys));
+        let (mut left_out, mut rows) = (Vec::new(), Vec::with_capacity(self.jobs.len()));
         for (index, job) in std::mem::take(&mut self.jobs).iter().enumerate() {
             match self.row(job, &window, &mut keys, &mut trace).map_err(|error| error.at(&file.line(job.line)))? {
-                Ok(row) => {
-                    let id = JobId::new(index);
-                    let uid = self.has(RowField::Uid).then(|| &self.uids[id]).filter(|uid| !uid.is_empty());
-                    trace.push(&self.names[id], uid, row)?;
+                Ok(row) => rows.push(row),
+                Err(reason) => {
+                    self.tally.count(reason, job.line);
+                    left_out.push(JobId::new(index));
                 }
-                Err(reason) => self.tally.count(reason, job.line),
             }
         }
+        trace.set_rows(rows, self.names.without(&left_out), &self.uids.without(&left_out));
         if let Some(queue) = spec.queues.iter().flat_map(|queues| &queues.0).find(|queue| !keys.queues.contains(*queue))
         {
             let unknown = suggest::unknown("queue", queue, keys.queues.iter().map(String::as_str)).about("queues");
@@ -293,7 +297,7 @@ impl Keys {
             self.queues.extend(names.into_iter().flatten());
             if is_wanted { Ok((fields, gpus)) } else { Err(&OTHER_QUEUE) }
         });
-        Ok(*self.read[job.key as usize].insert(verdict.map(|(fields, gpus)| (trace.intern(fields), gpus))))
+        Ok(*self.read[job.key as usize].insert(verdict.map(|(fields, gpus)| (trace.add_template(fields), gpus))))
     }
 }
 

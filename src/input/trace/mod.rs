@@ -47,13 +47,16 @@ use super::{Diagnostic, Trace};
 use crate::input::Place;
 use crate::model::Time;
 
-pub fn read(texts: &Texts, spec: &TraceSpec) -> Result<Trace, Diagnostic> {
+pub fn read(texts: Texts, spec: &TraceSpec) -> Result<Trace, Diagnostic> {
     let read_one: fn(Source) -> _ = match texts.format {
         Format::Jsonl => jsonl::read,
         Format::Swf => swf::read,
         Format::Sacct => sacct::read,
         Format::Generator => generator::read,
-        Format::Workloads => return dump::read(texts, spec).map_err(|error| error.at(&texts.place)),
+        Format::Workloads => {
+            let place = texts.place.clone();
+            return dump::read(texts, spec).map_err(|error| error.at(&place));
+        }
         _ => csv::read,
     };
     let logs = texts.files().into_iter().map(|(file, text)| {
@@ -72,7 +75,7 @@ pub fn read(texts: &Texts, spec: &TraceSpec) -> Result<Trace, Diagnostic> {
 }
 
 pub fn parse(text: &str, file: &Place, spec: &TraceSpec) -> Result<Trace, Diagnostic> {
-    read(&Texts::of(file.clone(), vec![(file.clone(), text.to_owned())], spec)?, spec)
+    read(Texts::of(file.clone(), vec![(file.clone(), text.to_owned())], spec)?, spec)
 }
 
 /// Parses a date, or a duration from `zero`, which is the date of time zero if there is one.

@@ -22,8 +22,11 @@ pub fn is_number(cell: &str) -> bool {
     if cell.len() < 10 && !cell.starts_with('-') {
         return false;
     }
-    let (whole, fraction) = cell.split_once(['.', ',']).unwrap_or((cell, ""));
-    NUMBERS.contains(&whole) && fraction.bytes().all(|digit| digit == b'0')
+    let is_whole = |rest: &[u8]| match rest {
+        [b'.' | b',', fraction @ ..] => fraction.iter().all(|&digit| digit == b'0'),
+        _ => rest.is_empty(),
+    };
+    NUMBERS.iter().any(|number| cell.as_bytes().strip_prefix(number.as_bytes()).is_some_and(is_whole))
 }
 
 /// Whether the time is zero seconds since 1970, as any time zone shows it, or earlier.

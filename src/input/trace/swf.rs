@@ -42,14 +42,13 @@ pub fn is_shown_by(top: &str) -> bool {
         let fields: Vec<&str> = line.split_ascii_whitespace().collect();
         fields.len() >= FIELDS && fields[..5].iter().all(|field| field.parse::<f64>().is_ok())
     };
-    let is_header =
-        |line: &str| ["; Version:", "; Computer:", "; MaxJobs:"].iter().any(|start| line.starts_with(start));
-    lines(top).any(|(_, line)| is_header(line))
+    let has_header = |start: &&str| top.contains(start) && lines(top).any(|(_, line)| line.starts_with(start));
+    ["; Version:", "; Computer:", "; MaxJobs:"].iter().any(has_header)
         || lines(top).map(|(_, line)| line).find(|line| !is_comment(line)).is_some_and(is_job)
 }
 
 fn is_comment(line: &str) -> bool {
-    matches!(line.trim_ascii_start().as_bytes(), [] | [b';' | b'#', ..])
+    matches!(line.as_bytes().trim_ascii_start(), [] | [b';' | b'#', ..])
 }
 
 pub fn read(source: Source) -> Result<Trace, Diagnostic> {
@@ -60,9 +59,9 @@ pub fn read(source: Source) -> Result<Trace, Diagnostic> {
     let needs_processors = jobs.columns().any(|column| column.index == Some(FIELDS));
     let read = jobs.columns().filter_map(|column| column.index).filter(|&index| index < FIELDS);
     let needed = read.fold(STATUS, usize::max) + 1;
-    let mut width = None;
+    // Every line that is read fills the same cells.
+    let (mut width, mut cells) = (None, [""; FIELDS + 1]);
     for (line, text) in lines(source.text).filter(|(_, text)| !is_comment(text)) {
-        let mut cells = [""; FIELDS + 1];
         let count = split(text, &mut cells[..needed]);
         // Some logs add fields to every line. An extra field on a single line would shift the others, so it is an
         // error.
@@ -100,11 +99,20 @@ fn split<'a>(line: &'a str, cells: &mut [&'a str]) -> usize {
         }
         return line.split_ascii_whitespace().count();
     };
-    let (mut starts, mut ends) = (filled & !(filled << 1), !filled & (filled << 1));
-    let count = starts.count_ones() as usize;
+    let count = (filled & !(filled << 1)).count_ones() as usize;
+    // The bits that mark where fields start and end, in turn. Half of them at a time fit in a register.
+    let edges = filled ^ (filled << 1);
+    let (mut half, mut later, mut offset) = (edges as u64, (edges >> 64) as u64, 0);
+    let mut next_edge = || {
+        if half == 0 {
+            (half, later, offset) = (later, 0, 64);
+        }
+        let edge = offset + half.trailing_zeros() as usize;
+        half &= half.wrapping_sub(1);
+        edge
+    };
     for cell in cells.iter_mut().take(count) {
-        *cell = known(&line[starts.trailing_zeros() as usize..ends.trailing_zeros() as usize]);
-        (starts, ends) = (starts & (starts - 1), ends & (ends - 1));
+        *cell = known(&line[next_edge()..next_edge()]);
     }
     count
 }

@@ -1,5 +1,6 @@
 //! Reads a table as people save it: any usual separator, title rows above the header, any spelling of the header.
 
+use memchr::{memchr, memchr_iter, memchr3_iter};
 use smallvec::SmallVec;
 
 use crate::input::{Diagnostic, Place};
@@ -11,6 +12,9 @@ pub const TITLE_LINES: usize = 50;
 const SURELY_A_HEADER: usize = 4;
 
 pub type Cells<'a> = SmallVec<[&'a str; 32]>;
+
+/// Receives a row's line and cells.
+type TakeRow<'a> = &'a mut dyn FnMut(u32, &[&str]) -> Result<(), Diagnostic>;
 
 pub struct CsvTable<'t> {
     pub header: Vec<String>,
@@ -100,6 +104,36 @@ impl<'t> CsvTable<'t> {
         most: usize,
         mut take: impl FnMut(u32, &[&str]) -> Result<(), Diagnostic>,
     ) -> Result<(), Diagnostic> {
+        // The CSV reader copies each row and checks its UTF-8 again, which only quotes and a byte order mark need.
+        if memchr(b'"', self.body.as_bytes()).is_some() || self.body.starts_with('\u{feff}') {
+            return self.quoted_rows(most, &mut take);
+        }
+        self.plain_rows(most, &mut take)
+    }
+
+    fn plain_rows(&self, mut most: usize, take: TakeRow) -> Result<(), Diagnostic> {
+        let (bytes, line_end) = (self.body.as_bytes(), line_end(self.body));
+        let (mut cells, mut start, mut line) = (Vec::new(), 0, self.place.line + 1);
+        let mut marks = memchr3_iter(self.separator, b'\n', b'\r', bytes);
+        while most > 0 && start <= bytes.len() {
+            let end = marks.next().unwrap_or(bytes.len());
+            let (cell, mark) = (&self.body[start..end], bytes.get(end).copied().unwrap_or(line_end));
+            start = end + 1;
+            cells.push(trim(cell));
+            if mark == self.separator {
+                continue;
+            }
+            if cells.len() > 1 || !cell.is_empty() {
+                self.hand_over(line, &cells, take)?;
+                most -= 1;
+            }
+            cells.clear();
+            line += u32::from(mark == line_end);
+        }
+        Ok(())
+    }
+
+    fn quoted_rows(&self, most: usize, take: TakeRow) -> Result<(), Diagnostic> {
         let bytes = self.body.as_bytes();
         let mut reader = reader(self.body, self.separator);
         let mut record = csv::StringRecord::new();
@@ -119,17 +153,21 @@ impl<'t> CsvTable<'t> {
             for cell in record.iter() {
                 cells.push(trim(cell));
             }
-            if cells.iter().all(|cell| cell.is_empty()) || self.is_header(&cells) {
-                continue;
-            }
-            let width = cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
-            if width > self.header.len() {
-                let message = format!("this row has {width} cells, but the header has {}", self.header.len());
-                return Err(here().error(message).help("put quotes around a cell that holds the separator"));
-            }
-            take(line, &cells[..cells.len().min(self.header.len())]).map_err(|error| error.at(&here()))?;
+            self.hand_over(line, &cells, take)?;
         }
         Ok(())
+    }
+
+    fn hand_over(&self, line: u32, cells: &[&str], take: TakeRow) -> Result<(), Diagnostic> {
+        let width = cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
+        if width == 0 || self.is_header(cells) {
+            return Ok(());
+        }
+        if width > self.header.len() {
+            let message = format!("this row has {width} cells, but the header has {}", self.header.len());
+            return Err(self.place.line(line).error(message).help("put quotes around a cell that holds the separator"));
+        }
+        take(line, &cells[..cells.len().min(self.header.len())]).map_err(|error| error.at(&self.place.line(line)))
     }
 
     fn is_header(&self, cells: &[&str]) -> bool {
@@ -163,7 +201,17 @@ fn line_end(text: &str) -> u8 {
 
 /// Numbered lines, whichever way they end.
 pub fn lines(text: &str) -> impl Iterator<Item = (u32, &str)> + Clone {
-    (1..).zip(text.split(char::from(line_end(text))).map(|line| line.trim_end_matches('\r')))
+    let (mut ends, mut start) = (memchr_iter(line_end(text), text.as_bytes()), 0);
+    (1..).map_while(move |number| {
+        let end = ends.next().unwrap_or(text.len());
+        let line = text.get(start..end)?;
+        start = end + 1;
+        Some((number, if line.ends_with('\r') { line.trim_end_matches('\r') } else { line }))
+    })
+}
+
+pub fn line_count(text: &str) -> usize {
+    memchr_iter(line_end(text), text.as_bytes()).count() + 1
 }
 
 /// Finds the line numbers of parts of a text. The parts must be asked for in order.
@@ -182,7 +230,7 @@ impl<'t> LineFinder<'t> {
     /// The line of that byte; 0 for one outside the text, or before the last that was asked for.
     pub fn at(&mut self, offset: usize) -> u32 {
         let Some(passed) = self.text.as_bytes().get(self.offset..offset) else { return 0 };
-        self.line += passed.iter().filter(|&&byte| byte == self.line_end).count() as u32;
+        self.line += memchr_iter(self.line_end, passed).count() as u32;
         self.offset = offset;
         self.line
     }
@@ -193,6 +241,7 @@ impl<'t> LineFinder<'t> {
 }
 
 /// Trims whitespace and NUL, with which fixed-width exports pad.
+#[inline]
 pub fn trim(cell: &str) -> &str {
     match cell.as_bytes() {
         [b'!'..=b'~', .., b'!'..=b'~'] | [b'!'..=b'~'] | [] => cell,
@@ -205,7 +254,10 @@ pub fn same_name(a: &str, b: &str) -> bool {
     fn letters(name: &str) -> impl Iterator<Item = char> {
         name.chars().filter(|each| !matches!(each, ' ' | '_' | '-')).flat_map(char::to_lowercase)
     }
-    letters(a).eq(letters(b))
+    let first =
+        |name: &str| name.bytes().next().filter(u8::is_ascii_alphanumeric).map(|byte| byte.to_ascii_lowercase());
+    // Most pairs differ in their first letter, which is far cheaper to see.
+    first(a).zip(first(b)).is_none_or(|(a, b)| a == b) && letters(a).eq(letters(b))
 }
 
 /// The index of the column with that name. An exact match wins over another spelling.
@@ -244,6 +296,23 @@ mod tests {
         let text =
             "Jobs, by name, in May, 2024\r\n\r\nname;runtime\r\n\r\n\"a\r\nb\";1\r\n;\r\nname;runtime\r\nc;2\r\n";
         assert_eq!(read(text).unwrap(), ["5:a\r\nb/1", "9:c/2"]);
+    }
+
+    proptest::proptest! {
+        #[test]
+        fn text_without_quotes_is_split_as_the_csv_reader_splits_it(body in "[aé ,\r\n]{0,24}", most in 0..9_usize) {
+            let header = vec!["a".to_owned(); 3];
+            let table = CsvTable { header, place: Place::named("t"), separator: b',', body: &body };
+            let [plain, quoted] = [CsvTable::plain_rows, CsvTable::quoted_rows].map(|read| {
+                let mut rows = Vec::new();
+                let end = read(&table, most, &mut |line, cells| {
+                    rows.push(format!("{line}{cells:?}"));
+                    Ok(())
+                });
+                (rows, end)
+            });
+            assert_eq!(plain, quoted);
+        }
     }
 
     #[test]

@@ -1,5 +1,7 @@
 //! Converts the cells that many jobs share into a template of workload fields.
 
+use smallvec::SmallVec;
+
 use super::columns::{ColumnLayout, MappedColumn};
 use super::placeholder;
 use super::shared_gpus::{Gpus, is_gpu};
@@ -65,8 +67,11 @@ impl Templates {
         spelling: &Spelling,
         place: &Place,
     ) -> Result<Option<(WorkloadFields, Gpus)>, Diagnostic> {
-        let mut cells = key.split(|&byte| byte == BETWEEN).map(|cell| trim(str::from_utf8(cell).unwrap_or_default()));
-        let (mut entries, mut amounts) = (Vec::new(), Vec::new());
+        let mut cells = key.split(|&byte| byte == BETWEEN).map(|cell| match cell {
+            [] => "",
+            _ => trim(str::from_utf8(cell).unwrap_or_default()),
+        });
+        let (mut entries, mut amounts) = (Vec::new(), SmallVec::<[_; 4]>::new());
         for (column, cell) in self.columns.iter().zip(&mut cells).filter(|(_, cell)| !cell.is_empty()) {
             let about = |error: Diagnostic| error.about(&column.label).at(place);
             let is_size = column.target.is_size() || column.target.name() == "pods";
@@ -115,14 +120,21 @@ impl Templates {
             };
             (column.target.name(), ask)
         });
-        let asks: Vec<_> =
-            listed.iter().map(|(name, &each)| (name.as_str(), of_all_pods(each))).chain(of_cells).collect();
+        let mut asks = SmallVec::<[_; 4]>::new();
+        for ask in listed.iter().map(|(name, &each)| (name.as_str(), of_all_pods(each))).chain(of_cells) {
+            asks.push(ask);
+        }
         let needed = asks.iter().filter_map(|&(name, ask)| ask.pods_of(*self.pod_size.get(name)?)).max();
         limits::PODS.check(needed.unwrap_or(pods.into()))?;
         fields.pods = needed.map(|needed| needed as u32).or(fields.pods);
         let pods = fields.pods.unwrap_or(1);
-        let requests = asks.iter().map(|&(name, ask)| (name.to_owned(), ask.each(name, pods)));
-        fields.requests = Some(requests.filter(|&(_, each)| each > Quantity::ZERO).collect());
+        let requests = fields.requests.insert(Requests::new());
+        for &(name, ask) in &asks {
+            let each = ask.each(name, pods);
+            if each > Quantity::ZERO {
+                requests.insert(name.to_owned(), each);
+            }
+        }
         let mut gpus = Gpus::default();
         for &(name, ask) in asks.iter().filter(|(name, _)| is_gpu(name)) {
             let (amount, times) = match ask {
@@ -181,7 +193,10 @@ fn value(
         CellKind::Number => {
             // Data frames write every number of a column with gaps as 4.0.
             let number = spelling.number(cell)?;
-            let whole = number.split_once('.').filter(|(_, fraction)| fraction.bytes().all(|digit| digit == b'0'));
+            let point = number.bytes().position(|byte| byte == b'.');
+            let whole = point
+                .map(|at| (&number[..at], &number[at + 1..]))
+                .filter(|(_, fraction)| fraction.bytes().all(|digit| digit == b'0'));
             Ok(Node::string(whole.map_or(&number, |(whole, _)| whole), place))
         }
         CellKind::Duration => Ok(Node::string(&column.span(cell, spelling)?.to_string(), place)),

@@ -3,7 +3,7 @@
 use super::columns::MappedColumn;
 use super::placeholder::{self, FAR_FUTURE, is_epoch};
 use super::spec::{DateOrDuration, TraceSettings};
-use super::spelling::Spelling;
+use super::spelling::{Spelling, iso_date};
 use super::target::ColumnTarget;
 use crate::input::syntax::{duration, limits};
 use crate::input::{Calendar, Diagnostic, quoted};
@@ -59,7 +59,9 @@ impl Instants {
         if placeholder::is_number(cell) || cell.starts_with("0000-00-00") || cell.starts_with("9999-") {
             return Ok(None);
         }
-        let (form, time) = if let Some(span) = column.bare_span(cell, spelling)? {
+        let (form, time) = if let Some(date) = iso_date(cell) {
+            (InstantForm::Date, date)
+        } else if let Some(span) = column.bare_span(cell, spelling)? {
             self.finer_than_millis |= cell.len() > "45352.375".len() && !cell.as_bytes()[5].is_ascii_digit();
             (InstantForm::Bare, Time(span.0))
         } else if let Some(date) = spelling.date(cell)? {

@@ -122,7 +122,9 @@ impl Catalog {
     pub fn amounts(&mut self, quantities: &Requests) -> Resources {
         let ids = quantities.iter().map(|(name, quantity)| (self.resources.id(&name[..]), quantity));
         let mut amounts: Resources = ids.map(|(id, quantity)| (id, quantity.amount(id))).collect();
-        amounts.shared_sort();
+        if !amounts.is_sorted() {
+            amounts.shared_sort();
+        }
         amounts
     }
 

@@ -77,7 +77,7 @@ pub struct ExpectationFields {
 /// Fills in the rules of `metric` expectations. This comes last, since a figure's names are looked up in the whole
 /// scenario.
 pub(super) fn add_constraints(scenario: &mut Scenario, raw: &[Node]) -> Result<(), Diagnostic> {
-    for (index, node) in raw.iter().enumerate() {
+    for (index, node) in raw.iter().enumerate().filter(|(_, node)| node.get("metric").is_some()) {
         let fields: ExpectationFields = node.read()?;
         let Some(metric) = &fields.metric else { continue };
         let mut figure = figure::parse(metric).map_err(|error| error.at(&metric.place))?;
@@ -157,11 +157,11 @@ fn resolve_details(
         let message = format!("{} has no `{key}`", event.word());
         return Err(node.place_of(key).error(message).help(format!("ask that of {}", only.word())));
     }
-    let mut reasons = event.reasons();
-    if event == EventName::Evicted {
-        reasons.push("Preempted");
-    }
     let reason = |word: &str| {
+        let mut reasons = event.reasons();
+        if event == EventName::Evicted {
+            reasons.push("Preempted");
+        }
         let found = reasons.iter().copied().find(|reason| *reason == word);
         found.ok_or_else(|| suggest::unknown(&format!("reason of {}", event.word()), word, reasons.clone()))
     };

@@ -4,8 +4,13 @@
 //! trace, and nothing for each row, so it is cheap to make and to compare. A variant with an equal plan gets the same
 //! table, whatever its overrides are.
 
+use std::hash::BuildHasher;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
+
+use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
+use rustc_hash::FxBuildHasher;
 
 use crate::input::syntax::suggest;
 use crate::input::{Diagnostic, TemplateId, Trace};
@@ -40,6 +45,17 @@ pub struct JobPlan {
     pub templates: Table<TemplateId, Option<ResolvedTemplate>>,
 }
 
+impl JobPlan {
+    /// Whether the jobs are just the rows of `trace`, under the names that they have there.
+    fn keeps_names_of(&self, trace: &Trace) -> bool {
+        matches!(&self.entries[..], [PlannedJobs::Rows(rows)] if rows.len() == trace.rows.len())
+            && self.templates.values().flatten().all(|template| template.prefix.is_empty())
+            && trace.rows.iter().all(|row| {
+                row.runtime.is_some() || self.templates[row.template].as_ref().is_some_and(|it| it.runtime.is_some())
+            })
+    }
+}
+
 #[derive(Default)]
 pub struct JobTable {
     pub jobs: Arc<Table<JobId, Job>>,
@@ -54,8 +70,8 @@ pub struct JobTable {
     pub by_queue: Vec<(JobId, usize)>,
     /// The first two jobs that share a name.
     pub namesakes: Option<[JobId; 2]>,
-    /// The hash of each job's name, sorted, so that names can be found and repeats seen without a map of strings.
-    hashes: Vec<(u64, JobId)>,
+    /// The jobs by the hash of their names, so that names can be found and repeats seen without a map of strings.
+    by_name: HashTable<JobId>,
 }
 
 impl JobTable {
@@ -63,13 +79,18 @@ impl JobTable {
         let count = plan.entries.len() + trace.map_or(0, |trace| trace.rows.len());
         let (mut jobs, mut names) = (Vec::with_capacity(count), WorkloadNames::default());
         let (mut table, mut uids, mut full_name) = (JobTable::default(), Vec::new(), String::new());
+        let shared_names = trace.filter(|trace| plan.keeps_names_of(trace)).map(Trace::names);
+        table.lines.reserve(count);
         let mut push =
             |name: &str, uid: Option<&'a str>, template: &ResolvedTemplate, times: (Time, Dist, Option<Time>)| {
                 let ResolvedTemplate { queue, shape, behaviour, .. } = *template;
                 let (submit, runtime) = (times.0, times.1.less(template.counted_apart));
-                full_name.clone_from(&template.prefix);
-                full_name.push_str(name);
-                let (id, rng_key) = (names.push(&full_name), RngKey::of(&full_name));
+                let (id, rng_key) = (JobId::new(jobs.len()), RngKey::of(&template.prefix).and(name));
+                if shared_names.is_none() {
+                    full_name.clone_from(&template.prefix);
+                    full_name.push_str(name);
+                    names.push(&full_name);
+                }
                 uids.extend(uid.map(|uid| (uid, id)));
                 let observed_start = times.2.unwrap_or(Time::NEVER);
                 jobs.push(Job { rng_key, submit, runtime, queue, shape, behaviour, uid: None, observed_start });
@@ -100,17 +121,19 @@ impl JobTable {
         for (rank, (_, id)) in (1..).zip(uids) {
             jobs[id.index()].uid = Some(Uid(rank * step));
         }
-        (table.jobs, table.names) = (Arc::new(jobs.into()), Arc::new(names));
+        (table.jobs, table.names) = (Arc::new(jobs.into()), shared_names.cloned().unwrap_or_else(|| Arc::new(names)));
         table.index();
         table
     }
 
     fn index(&mut self) {
-        self.hashes = self.jobs.iter().map(|(id, job)| (job.rng_key.0, id)).collect();
-        self.hashes.sort_unstable();
-        let alike = self.hashes.windows(2).filter(|pair| pair[0].0 == pair[1].0).map(|pair| [pair[0].1, pair[1].1]);
-        self.namesakes = alike.filter(|&[a, b]| self.names[a] == self.names[b]).min_by_key(|&[_, again]| again);
+        self.by_name = HashTable::with_capacity(self.jobs.len());
+        let hash = |&id: &JobId| FxBuildHasher.hash_one(self.jobs[id].rng_key.0);
         for (id, job) in self.jobs.iter() {
+            match self.by_name.entry(hash(&id), |&other| self.names[other] == self.names[id], hash) {
+                Entry::Occupied(first) => _ = self.namesakes.get_or_insert([*first.get(), id]),
+                Entry::Vacant(free) => _ = free.insert(id),
+            }
             if self.by_queue.len() <= job.queue.index() {
                 self.by_queue.resize(job.queue.index() + 1, (id, 0));
             }
@@ -120,10 +143,8 @@ impl JobTable {
     }
 
     pub fn find(&self, name: &str) -> Result<JobId, Diagnostic> {
-        let hash = RngKey::of(name).0;
-        let from = self.hashes.partition_point(|&(each, _)| each < hash);
-        let mut alike = self.hashes[from..].iter().take_while(|&&(each, _)| each == hash);
-        let found = alike.find(|&&(_, id)| self.names[id] == *name).map(|&(_, id)| id);
+        let hash = FxBuildHasher.hash_one(RngKey::of(name).0);
+        let found = self.by_name.find(hash, |&id| self.names[id] == *name).copied();
         found.ok_or_else(|| suggest::unknown_workload(name, self.names.iter().map(|(_, name)| name)))
     }
 }

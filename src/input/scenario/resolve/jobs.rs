@@ -1,5 +1,7 @@
 //! Resolves a scenario's jobs, and reports those that are left out, share a name or have no queue.
 
+use std::borrow::Cow;
+
 use super::Scope;
 use super::catalog::Catalog;
 use super::job_table::{JobPlan, JobTableCache, PlannedJobs};
@@ -35,6 +37,7 @@ pub fn resolve_jobs(
     limits::WORKLOADS.check(count).map_err(|error| error.at(&document.place))?;
     let (mut unresolved, mut late, mut number) = (list.templates().count(), Vec::new(), 0);
     templates.reserve(unresolved);
+    let has_defaults = *defaults != WorkloadFields::default();
     let mut plan = JobPlan { entries: Vec::new(), templates: Table::filled(unresolved, || None) };
     for entry in &list.entries {
         number += entry.count();
@@ -45,7 +48,10 @@ pub fn resolve_jobs(
                     break;
                 }
                 if plan.templates[row.template].is_none() {
-                    let fields = with_defaults(WorkloadFields::clone(&trace.templates()[row.template]), defaults);
+                    let mut fields = Cow::Borrowed(&*trace.templates()[row.template]);
+                    if has_defaults || !fields.is_complete() {
+                        fields = Cow::Owned(with_defaults(fields.into_owned(), defaults));
+                    }
                     plan.templates[row.template] = Some(templates.add(fields, &|_| trace.file.line(row.line))?);
                     unresolved -= 1;
                 }
@@ -72,7 +78,13 @@ pub fn resolve_jobs(
             submit = Time::NEVER;
         }
         let (uid, start) = (fields.uid.take(), fields.observed_start.map(|start| start.instant()));
-        plan.entries.push(PlannedJobs::One { name, uid, template: templates.add(fields, &at)?, submit, start });
+        plan.entries.push(PlannedJobs::One {
+            name,
+            uid,
+            template: templates.add(Cow::Owned(fields), &at)?,
+            submit,
+            start,
+        });
     }
     templates.names.jobs = cache.get(plan, list.trace.as_ref());
     check_jobs(templates.names, templates.warnings, templates.scope, document, list)?;

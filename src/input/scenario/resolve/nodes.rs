@@ -6,7 +6,7 @@ use super::file::PoolFields;
 use super::warnings::Warnings;
 use crate::input::fields::pod::is_device;
 use crate::input::fields::workload;
-use crate::input::fields::workload::{Expression, NodeSelectorTerm, Operator, PodSetFields};
+use crate::input::fields::workload::{Expression, NodeSelectorTerm, Operator, PodSetFields, Requests};
 use crate::input::syntax::document::At;
 use crate::input::syntax::values::Word;
 use crate::input::syntax::{limits, suggest};
@@ -113,6 +113,7 @@ pub fn resolve_constraints(
     names: &mut Catalog,
     tolerates_devices: bool,
     set: &PodSetFields,
+    requests: &Requests,
 ) -> Result<NodeConstraints, Diagnostic> {
     Ok(NodeConstraints {
         selector: set.node_selector.as_ref().map(|labels| names.labels(labels)).unwrap_or_default(),
@@ -123,15 +124,14 @@ pub fn resolve_constraints(
             .flatten()
             .map(|each| resolve_toleration(names, each))
             .collect::<Result<_, _>>()?,
-        device_tolerations: device_tolerations(names, tolerates_devices, set),
+        device_tolerations: device_tolerations(names, tolerates_devices, requests),
     })
 }
 
 /// The tolerations that the admission plugin ExtendedResourceToleration adds. Pools are resolved first, so a device
 /// whose name has no symbol yet is the key of no pool's taint.
-fn device_tolerations(names: &Catalog, tolerates_devices: bool, set: &PodSetFields) -> Vec<Toleration> {
-    let requested = set.requests.iter().flat_map(|requests| requests.keys());
-    let devices = requested.filter(|name| tolerates_devices && is_device(name));
+fn device_tolerations(names: &Catalog, tolerates_devices: bool, requests: &Requests) -> Vec<Toleration> {
+    let devices = requests.keys().filter(|name| tolerates_devices && is_device(name));
     let keys = devices.filter_map(|name| names.symbols.get(name));
     keys.map(|key| Toleration { key: Some(key), value: None, effect: Some(TaintEffect::NoSchedule) }).collect()
 }

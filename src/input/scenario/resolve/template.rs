@@ -1,6 +1,10 @@
 //! Resolves the parts that many jobs can share: a queue, a shape and a behaviour.
 
-use rustc_hash::FxHashMap;
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Scope;
 use super::catalog::Catalog;
@@ -13,15 +17,16 @@ use super::provisioning::resolve_answers;
 use super::topology::Topologies;
 use super::topology_request::{check_pod_set_groups, resolve_slowdowns, resolve_topology_request};
 use super::warnings::Warnings;
+use crate::input::fields::topology_request::SlowdownFactor;
 use crate::input::fields::workload::{Checks, FromAdmission, PodSetFields, Requests, WorkloadFields};
 use crate::input::manifest::{DEFAULT_NAMESPACE, Identity};
 use crate::input::syntax::duration::Timing;
-use crate::input::syntax::values::Chance;
+use crate::input::syntax::values::{Chance, OneOrMore, Word};
 use crate::input::syntax::{limits, suggest};
 use crate::input::{Diagnostic, quoted};
 use crate::model::{
     Amount, AsStr, Behaviour, BehaviourId, Dist, Duration, Id, Latency, LocalQueueId, PodPriority, PodSet,
-    ReclaimablePods, ResourceId, Shape, ShapeId, SharedSort, Table,
+    ReclaimablePods, ResourceId, Shape, ShapeId, StartupPer, Table,
 };
 
 /// The name of a Job's one pod set, and of the queue that is assumed where none is given.
@@ -41,9 +46,31 @@ pub struct TemplateResolver<'a> {
     tolerates_devices: bool,
     /// The scenario's `checks`, which a workload's own `checks` override.
     checks: Checks,
-    shapes: FxHashMap<Shape, ShapeId>,
+    shapes: IndexSet<Shape, FxBuildHasher>,
     behaviours: Table<BehaviourId, Behaviour>,
-    behaviour_ids: FxHashMap<(WorkloadFields, Vec<ReclaimablePods>, PodPriority), BehaviourId>,
+    behaviour_ids: FxHashMap<BehaviourFields, BehaviourId>,
+}
+
+/// All that decides a workload's behaviour.
+#[derive(PartialEq, Eq, Hash)]
+struct BehaviourFields {
+    serves: bool,
+    checkpoint: Option<Timing>,
+    startup: Option<OneOrMore<Timing>>,
+    startup_per: Option<Word<StartupPer>>,
+    start_failure_rate: Option<Chance>,
+    broken_rate: Option<Chance>,
+    termination: Option<Timing>,
+    quota_release: Option<Timing>,
+    resubmit: Option<Timing>,
+    max_execution_time: Option<Timing>,
+    checks: Option<Checks>,
+    slowdown: Option<BTreeMap<String, SlowdownFactor>>,
+    completions: Option<u32>,
+    backoff_limit: Option<u32>,
+    active_deadline: Option<Timing>,
+    reclaimable_pods: Vec<ReclaimablePods>,
+    pod_priority: PodPriority,
 }
 
 impl<'a> TemplateResolver<'a> {
@@ -72,7 +99,7 @@ impl<'a> TemplateResolver<'a> {
             start_latency: latency.pod_placement.median() + latency.job_status.median(),
             tolerates_devices: file.extended_resource_toleration.unwrap_or(true),
             checks: file.checks.clone().unwrap_or_default(),
-            shapes: FxHashMap::default(),
+            shapes: IndexSet::default(),
             behaviours: Table::default(),
             behaviour_ids: FxHashMap::default(),
         }
@@ -84,33 +111,31 @@ impl<'a> TemplateResolver<'a> {
     }
 
     pub fn into_tables(self) -> (Table<ShapeId, Shape>, Table<BehaviourId, Behaviour>) {
-        let mut shapes: Vec<_> = self.shapes.into_iter().collect();
-        shapes.shared_sort_by_key(|&(_, id)| id);
-        (shapes.into_iter().map(|(shape, _)| shape).collect(), self.behaviours)
+        (self.shapes.into_iter().collect(), self.behaviours)
     }
 
     /// Resolves a template. `fields` must have its defaults filled in already.
-    pub fn add(&mut self, mut fields: WorkloadFields, at: KeyPlace) -> Result<ResolvedTemplate, Diagnostic> {
+    pub fn add(&mut self, mut fields: Cow<WorkloadFields>, at: KeyPlace) -> Result<ResolvedTemplate, Diagnostic> {
         let start_latency =
             |time| if fields.from_admission == Some(time) { self.start_latency } else { Duration::ZERO };
         let (in_startup, counted_apart) =
             (start_latency(FromAdmission::Startup), start_latency(FromAdmission::Runtime));
-        fields.startup.iter_mut().flat_map(|list| &mut list.0).for_each(|each| each.0 = each.0.less(in_startup));
-        fit_to_completions(&mut fields, at)?;
+        if fields.completions.is_some() {
+            fit_to_completions(fields.to_mut(), at)?;
+        }
         let queue = self.queue_of(&fields).map_err(|error| error.at(&at("queue")))?;
         let priority = self.priority_of(&fields, at)?;
         let shape = Shape { priority, pod_sets: self.pod_sets(&fields, queue, at)? };
         let early = resolve_reclaimable_pods(self.names, &fields, &shape.pod_sets);
         let early = early.map_err(|error| error.at(&at("reclaimablePods")))?;
         let namespace = fields.namespace.as_deref().filter(|namespace| *namespace != DEFAULT_NAMESPACE);
-        let next = ShapeId::new(self.shapes.len());
         Ok(ResolvedTemplate {
             prefix: namespace.map(|namespace| format!("{namespace}/")).unwrap_or_default(),
             queue,
-            shape: *self.shapes.entry(shape).or_insert(next),
+            shape: ShapeId::new(self.shapes.insert_full(shape).0),
             runtime: fields.runtime.map(|runtime| runtime.0),
             counted_apart,
-            behaviour: self.behaviour(fields, early, at)?,
+            behaviour: self.behaviour(&fields, in_startup, early, at)?,
         })
     }
 
@@ -120,7 +145,7 @@ impl<'a> TemplateResolver<'a> {
         queue: LocalQueueId,
         at: KeyPlace,
     ) -> Result<Vec<PodSet>, Diagnostic> {
-        let own = [fields.own_pod_set()];
+        let own = [fields.own_pod_set_without_requests()];
         if fields.pod_sets.is_some() && (fields.pods.or(fields.min_pods).is_some() || fields.requests.is_some()) {
             let message = "`podSets` stands in place of `pods`, `minPods` and `requests`";
             return Err(at("podSets").error(message).help("move those into a pod set"));
@@ -135,12 +160,15 @@ impl<'a> TemplateResolver<'a> {
         }
         let mut sets: Vec<PodSet> = Vec::with_capacity(raw.len());
         for (index, set) in raw.iter().enumerate() {
-            let name = set.name.clone().unwrap_or_else(|| if index == 0 { MAIN.into() } else { format!("set{index}") });
+            let unnamed = || if index == 0 { MAIN.into() } else { format!("set{index}").into() };
+            let name = set.name.as_deref().map_or_else(unnamed, Cow::Borrowed);
+            let requests = set.requests.as_ref().or(fields.requests.as_ref());
             let job_pods = fields.pod_sets.is_none().then_some(pods as u32);
             let request =
                 resolve_topology_request(self.names, self.topologies, set.topology_request.as_deref(), queue, job_pods);
             let topology = request.map_err(|error| error.at(&at("topologyRequest")))?;
-            let set = PodSet { topology, ..self.pod_set(&name, set, &at)? };
+            let set =
+                PodSet { topology, ..self.pod_set(&name, set, requests.unwrap_or(const { &Requests::new() }), &at)? };
             if sets.iter().any(|earlier| earlier.name == set.name) {
                 return Err(at("pods").error(format!("two pod sets are named {}", quoted(&name))).help("rename one"));
             }
@@ -150,21 +178,26 @@ impl<'a> TemplateResolver<'a> {
         Ok(sets)
     }
 
-    fn pod_set(&mut self, name: &str, set: &PodSetFields, at: KeyPlace) -> Result<PodSet, Diagnostic> {
+    fn pod_set(
+        &mut self,
+        name: &str,
+        set: &PodSetFields,
+        requests: &Requests,
+        at: KeyPlace,
+    ) -> Result<PodSet, Diagnostic> {
         let pods = set.pods.unwrap_or(1);
         if let Some(least) = set.min_pods.filter(|&least| least > pods || (least == 0 && pods > 0)) {
             return Err(at("minPods")
                 .error(format!("minPods is {least}"))
                 .help(format!("give 1 to {pods}, its `pods`")));
         }
-        let nothing = Requests::new();
-        let requests = set.requests.as_ref().unwrap_or(&nothing);
         if requests.contains_key("pods") {
             return Err(at("requests").error("`pods` cannot be requested").help("take it out; each pod counts as one"));
         }
-        let mut charged = self.names.amounts(&self.charges.of(requests));
+        let of_quota = self.charges.of(requests);
+        let mut charged = self.names.amounts(&of_quota);
+        let asked = if matches!(of_quota, Cow::Borrowed(_)) { charged.clone() } else { self.names.amounts(requests) };
         charged.retain(|&(resource, _)| resource != ResourceId::PODS);
-        let asked = self.names.amounts(requests);
         if let Some(&(resource, _)) =
             asked.iter().chain(&charged).find(|(_, each)| each.times(pods) == Amount::UNLIMITED)
         {
@@ -178,24 +211,24 @@ impl<'a> TemplateResolver<'a> {
             min_pods: set.min_pods.filter(|_| self.charges.allows_partial_admission).unwrap_or(pods),
             requests: asked,
             charged,
-            constraints: resolve_constraints(self.names, self.tolerates_devices, set)
+            constraints: resolve_constraints(self.names, self.tolerates_devices, set, requests)
                 .map_err(|error| error.at(&at("tolerations")))?,
             topology: None,
         })
     }
 
+    /// `in_startup` is the start latency that the workload's `startup` holds already.
     fn behaviour(
         &mut self,
-
-        fields: WorkloadFields,
+        fields: &WorkloadFields,
+        in_startup: Duration,
         reclaimable_pods: Vec<ReclaimablePods>,
         at: KeyPlace,
     ) -> Result<BehaviourId, Diagnostic> {
-        let pod_priority = resolve_pod_priority(self.names, self.warnings, &fields, at);
-        let fields = WorkloadFields {
-            runtime: fields.runtime.filter(|runtime| runtime.0 == Dist::NEVER),
+        let mut fields = BehaviourFields {
+            serves: fields.runtime.is_some_and(|runtime| runtime.0 == Dist::NEVER),
             checkpoint: fields.checkpoint,
-            startup: fields.startup,
+            startup: fields.startup.clone(),
             startup_per: fields.startup_per,
             start_failure_rate: fields.start_failure_rate,
             broken_rate: fields.broken_rate,
@@ -203,18 +236,20 @@ impl<'a> TemplateResolver<'a> {
             quota_release: fields.quota_release,
             resubmit: fields.resubmit,
             max_execution_time: fields.max_execution_time,
-            checks: fields.checks,
-            slowdown: fields.slowdown,
+            checks: fields.checks.clone(),
+            slowdown: fields.slowdown.clone(),
             completions: fields.completions,
             backoff_limit: fields.backoff_limit,
             active_deadline: fields.active_deadline,
-            ..WorkloadFields::default()
+            reclaimable_pods,
+            pod_priority: resolve_pod_priority(self.names, self.warnings, fields, at),
         };
-        let key = (fields, reclaimable_pods, pod_priority);
-        if let Some(&id) = self.behaviour_ids.get(&key) {
+        for startup in fields.startup.iter_mut().flat_map(|list| &mut list.0) {
+            startup.0 = startup.0.less(in_startup);
+        }
+        if let Some(&id) = self.behaviour_ids.get(&fields) {
             return Ok(id);
         }
-        let (fields, reclaimable_pods, _) = &key;
         if fields.max_execution_time == Some(Duration::ZERO.into()) {
             return Err(at("maxExecutionTime").error("maxExecutionTime is zero").help("give 1s or more, or `never`"));
         }
@@ -235,15 +270,16 @@ impl<'a> TemplateResolver<'a> {
             checks: resolve_answers(self.names, &checks).map_err(|error| error.at(&at("checks")))?,
             slowdowns: resolve_slowdowns(self.names, self.topologies, fields.slowdown.as_ref()),
             completions: fields.completions,
-            reclaimable_pods: reclaimable_pods.clone(),
+            reclaimable_pods: fields.reclaimable_pods.clone(),
             backoff_limit: fields.backoff_limit,
             active_deadline: or(fields.active_deadline, usual.active_deadline),
-            pod_priority,
-            serves: fields.runtime.is_some(),
+            pod_priority: fields.pod_priority,
+            serves: fields.serves,
         });
-        self.behaviour_ids.insert(key, id);
+        self.behaviour_ids.insert(fields, id);
         Ok(id)
     }
+
     /// The workload's LocalQueue. A queue that does not exist gets an id too, and is reported once all jobs are known.
     fn queue_of(&mut self, fields: &WorkloadFields) -> Result<LocalQueueId, Diagnostic> {
         let namespace = fields.namespace.as_deref();

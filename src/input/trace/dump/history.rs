@@ -1,6 +1,6 @@
 //! Reconstructs one Workload's history from its conditions, which keep only the latest transition of each type.
 
-use std::borrow::Cow;
+use std::sync::Arc;
 
 use super::merge::Version;
 use super::object::{DumpedPodSet, Metadata, Owner, Spec};
@@ -53,11 +53,12 @@ pub enum Deactivation {
     Other,
 }
 
-pub struct WorkloadHistory<'a> {
-    pub name: Cow<'a, str>,
+pub struct WorkloadHistory {
+    pub name: String,
     pub uid: String,
-    pub owners: Vec<Owner>,
-    pub fields: WorkloadFields,
+    pub owners: Box<[Owner]>,
+    /// Shared with the Workloads that have equal fields.
+    pub fields: Arc<WorkloadFields>,
     /// `spec.priority`.
     pub priority: Option<i32>,
     pub created: Option<Time>,
@@ -84,7 +85,7 @@ pub struct WorkloadHistory<'a> {
     pub unmodelled: Vec<&'static str>,
 }
 
-impl<'a> WorkloadHistory<'a> {
+impl WorkloadHistory {
     /// Ends the history of a Workload that was deleted at `gone` before it finished.
     pub fn end_at(&mut self, gone: Time) {
         match self.started {
@@ -100,7 +101,9 @@ impl<'a> WorkloadHistory<'a> {
     }
 
     pub fn mark_as_serving(&mut self) {
-        self.fields.runtime = Some(Duration::NEVER.into());
+        if !self.serves() {
+            Arc::make_mut(&mut self.fields).runtime = Some(Duration::NEVER.into());
+        }
     }
 
     /// Moves the creation time past any hold, since time outside the queue is not a wait. A Workload that is still held
@@ -136,7 +139,7 @@ impl<'a> WorkloadHistory<'a> {
         self.remarks.push(&QUEUED_LATER);
     }
 
-    pub fn new(is_workload: bool, metadata: Metadata<'a>, spec: Spec, status: &WorkloadStatus) -> WorkloadHistory<'a> {
+    pub fn new(is_workload: bool, metadata: Metadata, spec: Spec, status: &WorkloadStatus) -> WorkloadHistory {
         let created = metadata.creation_timestamp.map(|stamp| stamp.0);
         let admitted = status.since("Admitted").map(|(time, _)| time);
         let finished = status.since("Finished").map(|(time, _)| time);
@@ -193,12 +196,13 @@ impl<'a> WorkloadHistory<'a> {
             ..WorkloadFields::default()
         };
         WorkloadHistory {
-            name: metadata.name,
+            name: metadata.name.into_owned(),
             uid: metadata.uid,
-            owners: metadata.owner_references,
-            fields: fields.with_pod_sets(
+            // Collecting from `drain` gives a new list of the exact size, where the parser left room for more.
+            owners: { metadata.owner_references }.drain(..).collect(),
+            fields: Arc::new(fields.with_pod_sets(
                 spec.pod_sets.into_iter().filter(|set| set.count != Some(0)).map(DumpedPodSet::fields).collect(),
-            ),
+            )),
             priority: spec.priority,
             created,
             started,

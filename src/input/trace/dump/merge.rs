@@ -1,10 +1,13 @@
 //! Merges dumps and watch streams into one history, which has every version of each Workload, by UID.
 
+use std::borrow::Cow;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 
 use super::coverage::Coverage;
 use super::history::WorkloadHistory;
+use super::list::{ObjectList, SharedFields};
 use super::object::{DumpedObject, PodNodes};
 use super::status::{Condition, WorkloadStatus};
 use crate::input::fields::identity::DEFAULT_NAMESPACE;
@@ -49,9 +52,9 @@ impl Version {
     }
 }
 
-pub struct WorkloadVersions<'a> {
+pub struct WorkloadVersions {
     /// The history that the last version shows. Boxed because it is large and is moved through several lists.
-    pub history: Box<WorkloadHistory<'a>>,
+    pub history: Box<WorkloadHistory>,
     pub place: Place,
     /// Oldest first. Never empty.
     pub versions: Vec<Version>,
@@ -64,9 +67,9 @@ pub struct WorkloadVersions<'a> {
     last_seen: Time,
 }
 
-pub struct Merged<'a> {
+pub struct Merged {
     /// The Workloads, in the order in which the files first show them.
-    pub workloads: Vec<WorkloadVersions<'a>>,
+    pub workloads: Vec<WorkloadVersions>,
     /// The last instant that the files show.
     pub last: Option<Time>,
     pub coverage: Coverage,
@@ -76,17 +79,20 @@ pub struct Merged<'a> {
 }
 
 #[derive(Deserialize)]
-#[serde(from = "DumpedObject<'a, ListedObject<'a>>", bound(deserialize = "'de: 'a"))]
+#[serde(from = "DumpedObject<'a>", bound(deserialize = "'de: 'a"))]
 pub struct ListedObject<'a> {
-    pub(super) history: Box<WorkloadHistory<'a>>,
-    version: Version,
+    pub(super) history: Box<WorkloadHistory>,
+    /// A list of one, which becomes the Workload's `versions`.
+    version: Box<[Version; 1]>,
+    /// The name as a part of the text; empty if it is written with escapes, or in YAML.
+    name_in_text: &'a str,
     is_workload: bool,
     /// The line of the object's name in a list in YAML. In JSON the name's address in the text gives the line.
     line: Option<u32>,
 }
 
-impl<'a> From<DumpedObject<'a, ListedObject<'a>>> for ListedObject<'a> {
-    fn from(DumpedObject { kind, metadata, spec, status, .. }: DumpedObject<'a, ListedObject<'a>>) -> ListedObject<'a> {
+impl<'a> From<DumpedObject<'a>> for ListedObject<'a> {
+    fn from(DumpedObject { kind, metadata, spec, status, .. }: DumpedObject<'a>) -> ListedObject<'a> {
         let is_workload = if kind.is_empty() { !spec.pod_sets.is_empty() } else { kind == "Workload" };
         let deleted = metadata.deletion_timestamp.map(|stamp| stamp.0);
         let stamps = [metadata.creation_timestamp.map(|stamp| stamp.0), deleted, status.latest()];
@@ -98,12 +104,13 @@ impl<'a> From<DumpedObject<'a, ListedObject<'a>>> for ListedObject<'a> {
             has_admission_gate: metadata.has_admission_gate(),
             status,
         };
+        let name_in_text = if let Cow::Borrowed(name) = metadata.name { name } else { "" };
         let history = WorkloadHistory::new(is_workload, metadata, spec, &version.status).into();
-        ListedObject { history, version, is_workload, line: None }
+        ListedObject { history, version: Box::new([version]), name_in_text, is_workload, line: None }
     }
 }
 
-impl<'a> WorkloadVersions<'a> {
+impl WorkloadVersions {
     /// `namespace/`, to go before the Workload's name. Empty in the default namespace.
     pub fn prefix(&self) -> String {
         let namespace = self.history.fields.namespace.as_ref().filter(|&namespace| namespace != DEFAULT_NAMESPACE);
@@ -115,7 +122,7 @@ impl<'a> WorkloadVersions<'a> {
         if self.place.file == file.file { self.place.line } else { 0 }
     }
 
-    pub(super) fn into_history(mut self) -> Box<WorkloadHistory<'a>> {
+    pub(super) fn into_history(mut self) -> Box<WorkloadHistory> {
         self.history.skip_holds(&self.versions);
         self.gone.inspect(|&gone| self.history.end_at(gone));
         self.history
@@ -130,11 +137,12 @@ struct Listing {
 }
 
 #[derive(Default)]
-struct Merger<'a> {
+struct Merger {
     /// Changes after this time are kept only in `versions`.
     until: Time,
-    workloads: Vec<WorkloadVersions<'a>>,
+    workloads: Vec<WorkloadVersions>,
     by_uid: FxHashMap<String, usize>,
+    shared: SharedFields,
     listings: Vec<Listing>,
     /// The latest instant so far in the current file. `last` is the same over all files read so far.
     clock: Time,
@@ -149,11 +157,12 @@ struct Merger<'a> {
 }
 
 /// Merges the files. Each `WorkloadVersions` describes its Workload at `until`, except that `versions` has them all.
-pub fn merge<'a>(files: &[(&Place, &'a str)], until: Time) -> Result<Merged<'a>, Diagnostic> {
+pub fn merge(files: &[(&Place, &str)], until: Time) -> Result<Merged, Diagnostic> {
     let mut merger = Merger { until, last: BEFORE_ALL, snapshot: BEFORE_ALL, ..Merger::default() };
     files.iter().try_for_each(|(file, text)| merger.read(file, text))?;
     merger.note_missing();
-    let Merger { mut workloads, last, coverage, is_kueue_down, warnings, .. } = merger;
+    let Merger { mut workloads, last, coverage, is_kueue_down, warnings, by_uid, .. } = merger;
+    drop(by_uid);
     for workload in &mut workloads {
         workload.versions.shared_sort_by_key(|version| (version.number, version.time));
     }
@@ -161,8 +170,8 @@ pub fn merge<'a>(files: &[(&Place, &'a str)], until: Time) -> Result<Merged<'a>,
     Ok(Merged { workloads, last: Some(last).filter(|&last| last != BEFORE_ALL), coverage, is_kueue_down, warnings })
 }
 
-impl<'a> Merger<'a> {
-    fn read(&mut self, file: &Place, text: &'a str) -> Result<(), Diagnostic> {
+impl Merger {
+    fn read(&mut self, file: &Place, text: &str) -> Result<(), Diagnostic> {
         let (mut lines, mut values) = (LineFinder::new(text), 0);
         (self.clock, self.watched_since) = (BEFORE_ALL, None);
         if !json::is_shown_by(text) {
@@ -187,7 +196,7 @@ impl<'a> Merger<'a> {
     }
 
     fn read_yaml(&mut self, file: &Place, text: &str) -> Result<(), Diagnostic> {
-        let mut items = Vec::new();
+        let mut items = ObjectList::default();
         document::stream(text, file, &mut |node, is_item| {
             let metadata = node.get("object").unwrap_or(&node).get("metadata").map_or(&[][..], Node::entries);
             let name = metadata.iter().find(|(key, _)| &**key == "name").map_or(&node, |(_, name)| name);
@@ -195,12 +204,12 @@ impl<'a> Merger<'a> {
                 return Err(name.mismatch("text").at(&name.place));
             }
             let line = name.place.line;
-            let mut object: DumpedObject<ListedObject> = node.read()?;
+            let mut object: DumpedObject = node.read()?;
             if is_item {
                 items.push(ListedObject { line: Some(line), ..object.into() });
             } else {
                 // `items` that are an alias of another list stay in the document.
-                if object.items.is_empty() {
+                if object.items.objects.is_empty() {
                     object.items = std::mem::take(&mut items);
                 }
                 self.take(object, &mut |_| file.line(line));
@@ -209,7 +218,7 @@ impl<'a> Merger<'a> {
         })
     }
 
-    fn take(&mut self, mut object: DumpedObject<'a, ListedObject<'a>>, place: &mut dyn FnMut(&str) -> Place) {
+    fn take(&mut self, mut object: DumpedObject, place: &mut dyn FnMut(&str) -> Place) {
         if let Some(at) = object.at {
             self.tick(at.0);
             self.coverage.add(at.0, at.0);
@@ -218,7 +227,7 @@ impl<'a> Merger<'a> {
             ("SNAPSHOT", _) => self.take_snapshot(object),
             ("BOOKMARK" | "ERROR", _) => {}
             (event, Some(listed)) => {
-                let index = self.add(*listed, place);
+                let index = self.add_alone(*listed, place);
                 if event != "ADDED" && object.at.is_none() && self.clock != BEFORE_ALL {
                     self.coverage.add(*self.watched_since.get_or_insert(self.clock), self.clock);
                 }
@@ -226,19 +235,25 @@ impl<'a> Merger<'a> {
                     self.workloads[index].gone.get_or_insert(self.clock);
                 }
             }
-            _ if object.kind.ends_with("List") || !object.items.is_empty() => self.take_list(object.items, place),
-            _ => _ = self.add(object.into(), place),
+            _ if object.kind.ends_with("List") || !object.items.objects.is_empty() => {
+                self.take_list(object.items.objects, place)
+            }
+            _ => _ = self.add_alone(object.into(), place),
         }
     }
 
-    fn take_list(&mut self, items: Vec<ListedObject<'a>>, place: &mut dyn FnMut(&str) -> Place) {
+    fn take_list(&mut self, items: Vec<ListedObject>, place: &mut dyn FnMut(&str) -> Place) {
         let workloads = || items.iter().filter(|item| item.is_workload);
-        if let Some(time) = workloads().map(|item| item.version.time).max().filter(|&time| time != BEFORE_ALL) {
+        if let Some(time) = workloads().map(|item| item.version[0].time).max().filter(|&time| time != BEFORE_ALL) {
             self.tick(time);
             self.coverage.add(self.clock, self.clock);
             let mut namespaces = workloads().map(|item| &item.history.fields.namespace);
             let namespace = namespaces.next().filter(|&first| namespaces.all(|other| other == first)).cloned();
             self.listings.push(Listing { time: self.clock, namespace });
+        }
+        if self.workloads.is_empty() {
+            self.workloads.reserve(items.len());
+            self.by_uid.reserve(items.len());
         }
         for item in items {
             self.add(item, place);
@@ -246,7 +261,7 @@ impl<'a> Merger<'a> {
     }
 
     /// Reads the SNAPSHOT record that `snapshot` writes after the Workloads that have changed.
-    fn take_snapshot(&mut self, object: DumpedObject<'a, ListedObject<'a>>) {
+    fn take_snapshot(&mut self, object: DumpedObject) {
         let now = self.clock;
         for index in object.serving.iter().filter_map(|uid| self.by_uid.get(uid)) {
             self.workloads[*index].history.mark_as_serving();
@@ -270,9 +285,17 @@ impl<'a> Merger<'a> {
         self.last = self.last.max(time);
     }
 
-    fn add(&mut self, listed: ListedObject<'a>, place: &mut dyn FnMut(&str) -> Place) -> usize {
-        let ListedObject { history, mut version, is_workload, line } = listed;
-        let mut place = place(&history.name);
+    /// Adds an object that is in no list, and so does not share its fields yet.
+    fn add_alone(&mut self, mut listed: ListedObject, place: &mut dyn FnMut(&str) -> Place) -> usize {
+        self.shared.share(&mut listed.history.fields);
+        self.add(listed, place)
+    }
+
+    fn add(&mut self, listed: ListedObject, place: &mut dyn FnMut(&str) -> Place) -> usize {
+        let ListedObject { history, version, name_in_text, is_workload, line } = listed;
+        let mut versions = <[_]>::into_vec(version);
+        let version = &mut versions[0];
+        let mut place = place(name_in_text);
         place.line = line.unwrap_or(place.line);
         if is_workload {
             self.tick(version.time);
@@ -291,7 +314,7 @@ impl<'a> Merger<'a> {
             if !history.uid.is_empty() {
                 self.by_uid.insert(history.uid.clone(), self.workloads.len());
             }
-            let (versions, last_seen) = (vec![version], self.clock);
+            let last_seen = self.clock;
             self.workloads.push(WorkloadVersions { history, place, versions, gone, nodes: None, rank, last_seen });
             return self.workloads.len() - 1;
         };
@@ -305,7 +328,7 @@ impl<'a> Merger<'a> {
         }
         (workload.gone, workload.last_seen) = (gone.or(workload.gone), workload.last_seen.max(self.clock));
         if version.number == 0 || workload.versions.iter().all(|each| each.number != version.number) {
-            workload.versions.push(version);
+            workload.versions.extend(versions);
         }
         index
     }
@@ -342,14 +365,14 @@ fn midway(from: Time, to: Time) -> Time {
 /// A name can be reused once its Workload is deleted. The latest Workload keeps the name, and earlier ones get a suffix
 /// from their UID.
 fn tell_namesakes_apart(workloads: &mut [WorkloadVersions]) {
-    let mut order: Vec<_> = workloads.iter_mut().filter(|workload| !workload.history.uid.is_empty()).collect();
-    order.shared_sort_by_key(|workload| std::cmp::Reverse((workload.rank.0, workload.history.created)));
-    let mut taken = FxHashSet::default();
-    let is_repeat = |workload: &&mut WorkloadVersions| {
-        !taken.insert((workload.history.fields.namespace.clone(), workload.history.name.to_string()))
-    };
-    for workload in order.into_iter().filter(is_repeat) {
-        let mark: String = workload.history.uid.chars().take(8).collect();
-        workload.history.name = format!("{}~{mark}", workload.history.name).into();
+    let mut order: Vec<_> = workloads.iter().enumerate().filter(|(_, each)| !each.history.uid.is_empty()).collect();
+    order.shared_sort_by_key(|(_, workload)| std::cmp::Reverse((workload.rank.0, workload.history.created)));
+    let mut taken = FxHashSet::with_capacity_and_hasher(order.len(), Default::default());
+    order.retain(|&(_, workload)| !taken.insert((&workload.history.fields.namespace, &workload.history.name)));
+    let repeats: Vec<usize> = order.into_iter().map(|(index, _)| index).collect();
+    for index in repeats {
+        let history = &mut workloads[index].history;
+        let mark: String = history.uid.chars().take(8).collect();
+        history.name = format!("{}~{mark}", history.name);
     }
 }

@@ -3,6 +3,7 @@
 mod admission;
 mod coverage;
 mod history;
+mod list;
 mod merge;
 mod object;
 mod partial;
@@ -11,12 +12,12 @@ mod reclaimed;
 mod status;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use super::columns::ColumnLayout;
 use super::jobs::Jobs;
-use super::table::Cells;
 use super::tally::{Remark, STILL_RUNNING};
 use super::target::{ColumnTarget, FIELDS};
 use super::{Source, Texts, native};
@@ -57,8 +58,12 @@ const UNLUCKY: Remark = Remark::kept(
 const NO_RUNTIMES: Remark = Remark::kept("not run yet, and nor has any other, so the run time is assumed to be 1h")
     .help("give all another with --set trace.columns.runtime.default=30m");
 
-pub fn read(texts: &Texts, spec: &super::spec::TraceSettings) -> Result<Trace, Diagnostic> {
-    let (source, merged) = (Source { text: "", file: &texts.place, spec }, merge(&texts.files(), Time::NEVER)?);
+pub fn read(texts: Texts, spec: &super::spec::TraceSettings) -> Result<Trace, Diagnostic> {
+    let merged = merge(&texts.files(), Time::NEVER)?;
+    let (file, warnings) = (texts.place.clone(), texts.warnings.clone());
+    // The rows and templates take about as much memory as the text, which is not needed any more.
+    drop(texts);
+    let source = Source { text: "", file: &file, spec };
     let lines: Vec<_> = merged.workloads.iter().map(|workload| workload.line_in(source.file)).collect();
     let classes = priority::usual_values(&merged.workloads);
     let histories: Vec<_> = merged.workloads.into_iter().map(WorkloadVersions::into_history).collect();
@@ -69,7 +74,9 @@ pub fn read(texts: &Texts, spec: &super::spec::TraceSettings) -> Result<Trace, D
     let mut owners = Owners::default();
     let maps_priority = source.spec.columns.keys().any(|target| ColumnTarget::name(target) == "priority");
     for (mut history, line) in histories.into_iter().zip(lines) {
-        history.fields.priority_class.take_if(|_| maps_priority);
+        if maps_priority {
+            Arc::make_mut(&mut history.fields).priority_class = None;
+        }
         history.keep_own_priority(&classes);
         let namespace = history.fields.namespace.as_deref().unwrap_or(DEFAULT_NAMESPACE);
         for job in history.owners.iter() {
@@ -81,7 +88,6 @@ pub fn read(texts: &Texts, spec: &super::spec::TraceSettings) -> Result<Trace, D
         }
         let (runtime, assumed) = shown.runtime(&history);
         let runtime = history.partial.task_time(runtime, history.startup.unwrap_or_default());
-        history.fields.completions = history.partial.completions;
         let judged = shown.is_broken(&history).map(|is_broken| if is_broken { &BROKEN } else { &UNLUCKY });
         history.remarks.iter().copied().chain(assumed).chain(judged).for_each(|remark| jobs.tally.count(remark, line));
         for &text in history.unmodelled.iter() {
@@ -94,15 +100,23 @@ pub fn read(texts: &Texts, spec: &super::spec::TraceSettings) -> Result<Trace, D
             native::seconds(runtime),
             stamp(history.started.filter(|_| history.is_first_start)),
         ];
-        history.fields.reclaimable_pods = history.reclaimed.over(runtime).filter(|_| runtime != Duration::NEVER);
-        let shared = native::cells(&shown.start_up(&history).or(&history.fields));
-        let own = [&*history.name, &history.uid].into_iter().chain(times.iter().map(String::as_str));
-        let cells: Cells =
-            own.chain(FIELDS.iter().map(|(name, _)| shared.get(*name).map_or("", String::as_str))).collect();
+        let fields = WorkloadFields {
+            completions: history.partial.completions,
+            reclaimable_pods: history.reclaimed.over(runtime).filter(|_| runtime != Duration::NEVER),
+            ..shown.start_up(&history)
+        };
+        let shared: Vec<_> = native::cells(&fields.or(&history.fields)).collect();
+        let mut cells = [""; OWN.len() + FIELDS.len()];
+        cells[..OWN.len()].copy_from_slice(&[&history.name, &history.uid, &times[0], &times[1], &times[2]]);
+        for (key, cell) in &shared {
+            if let Some(index) = FIELDS.iter().position(|(name, _)| name == key) {
+                cells[OWN.len() + index] = cell;
+            }
+        }
         jobs.add(line, &cells)?;
     }
     let mut trace = jobs.finish()?;
-    trace.warnings.extend(texts.warnings.iter().cloned().chain(merged.warnings));
+    trace.warnings.extend(warnings.into_iter().chain(merged.warnings));
     trace.warnings.extend(unmodelled.into_iter().map(|(text, line)| source.file.line(line).not_modelled(text)));
     trace.warnings.push(shown.warning(source.file));
     trace.real_timeout = shown.timeout;
@@ -134,7 +148,7 @@ pub fn submitted(object: &Node) -> Result<ManifestJob, Diagnostic> {
         return Err(object.error("the Workload has no pods").help("add `spec.podSets`"));
     };
     let name = if name.is_empty() { object.text_at("metadata.generateName").unwrap_or("workload") } else { &name };
-    Ok(ManifestJob { name: name.to_owned(), fields: fields.into(), place: object.place.clone() })
+    Ok(ManifestJob { name: name.to_owned(), fields, place: object.place.clone() })
 }
 
 /// Statistics of the whole dump, which fill in what a single Workload does not show.

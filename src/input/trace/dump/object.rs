@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
+use super::list::ObjectList;
+use super::merge::ListedObject;
 use super::status::{StatusTime, WorkloadStatus, or_nothing};
 use crate::input::fields::job_kinds::KINDS;
 use crate::input::fields::pod::PodSpec;
@@ -15,8 +17,8 @@ pub type PodNodes = BTreeMap<String, Vec<String>>;
 
 /// A Workload, a list of them, a watch event, or an object of another kind.
 #[derive(Deserialize)]
-#[serde(bound(deserialize = "'de: 'a, Item: Deserialize<'de>"))]
-pub struct DumpedObject<'a, Item> {
+#[serde(bound(deserialize = "'de: 'a"))]
+pub struct DumpedObject<'a> {
     #[serde(default)]
     pub kind: String,
     #[serde(default)]
@@ -25,13 +27,13 @@ pub struct DumpedObject<'a, Item> {
     pub spec: Spec,
     #[serde(default, deserialize_with = "or_nothing")]
     pub status: WorkloadStatus,
-    /// The items of a list. Each is reduced to an `Item` as soon as it is read.
+    /// The items of a list. Each is reduced to a `ListedObject` as soon as it is read.
     #[serde(default)]
-    pub items: Vec<Item>,
+    pub items: ObjectList<'a>,
     /// The type of a watch event, whose Workload is in `object`.
     #[serde(default)]
     pub r#type: String,
-    pub object: Option<Box<Item>>,
+    pub object: Option<Box<ListedObject<'a>>>,
     /// `snapshot` adds `at` (the time), `missing` (the UIDs that are gone) and `nodes` (the pods' nodes, by UID).
     pub at: Option<StatusTime>,
     #[serde(default)]

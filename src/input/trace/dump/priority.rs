@@ -1,6 +1,7 @@
 //! Handles Workloads whose priority differs from their class's. Kueue uses `spec.priority`, which an admin may change.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
@@ -22,14 +23,17 @@ pub fn usual_values(workloads: &[WorkloadVersions]) -> ClassValues {
     counts.into_iter().filter_map(|(class, counts)| Some((class.to_owned(), commonest(counts)?.0))).collect()
 }
 
-impl WorkloadHistory<'_> {
+impl WorkloadHistory {
     /// Takes the class off a Workload that has another priority, since a class comes before a number in a scenario.
     pub fn keep_own_priority(&mut self, classes: &ClassValues) {
-        let differs =
-            |class: &mut String| classes.get(class).zip(self.priority).is_some_and(|(&of_class, own)| of_class != own);
-        let Some(class) = self.fields.priority_class.take_if(differs) else { return };
+        let of_class = self.fields.priority_class.as_ref().and_then(|class| classes.get(class));
+        if of_class.zip(self.priority).is_none_or(|(&of_class, own)| of_class == own) {
+            return;
+        }
+        let fields = Arc::make_mut(&mut self.fields);
+        let class = fields.priority_class.take().unwrap_or_default();
         if let Some(of_pods) = class.strip_prefix("PriorityClass/") {
-            self.fields.pod_priority_class.get_or_insert(of_pods.to_owned());
+            fields.pod_priority_class.get_or_insert(of_pods.to_owned());
         }
     }
 }

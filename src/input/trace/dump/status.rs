@@ -30,9 +30,12 @@ pub struct WorkloadStatus {
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Condition {
-    pub r#type: String,
-    pub status: String,
-    pub reason: String,
+    #[serde(deserialize_with = "word")]
+    pub r#type: Cow<'static, str>,
+    #[serde(deserialize_with = "word")]
+    pub status: Cow<'static, str>,
+    #[serde(deserialize_with = "word")]
+    pub reason: Cow<'static, str>,
     pub last_transition_time: Option<StatusTime>,
     #[serde(rename = "message")]
     pub preemptor: PreemptorUid,
@@ -66,6 +69,14 @@ pub struct Evictions {
     pub reason: String,
     pub underlying_cause: String,
     pub count: u32,
+}
+
+/// Deserializes a word of a condition. Those that nearly every Workload has take no memory of their own.
+fn word<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Cow<'static, str>, D::Error> {
+    const USUAL: [&str; 8] =
+        ["True", "False", "QuotaReserved", "Admitted", "PodsReady", "Started", "Finished", "Succeeded"];
+    let word = String::deserialize(deserializer)?;
+    Ok(USUAL.into_iter().find(|usual| *usual == word).map_or(Cow::Owned(word), Cow::Borrowed))
 }
 
 #[derive(Clone, Copy)]
