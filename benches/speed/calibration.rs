@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::json;
 
-use crate::stopwatch::{Outcome, Stopwatch};
+use crate::stopwatch::{Outcome, Stopwatch, data};
 
 type Row = BTreeMap<String, String>;
 
@@ -13,10 +13,9 @@ type Row = BTreeMap<String, String>;
 type Outage = (u32, u32, u32);
 
 /// The method was worked out on these.
-pub const SEEN: [&[Outage]; 2] = [&[(54, 45 * 24, 49 * 24)], &[(64, 24 * 24, 26 * 24), (54, 70 * 24, 77 * 24)]];
+const SEEN: [&[Outage]; 2] = [&[(54, 45 * 24, 49 * 24)], &[(64, 24 * 24, 26 * 24), (54, 70 * 24, 77 * 24)]];
 /// These were chosen before any forecast of them was made. Once a change is tuned to them, choose others.
-pub const HELD_OUT: [&[Outage]; 3] =
-    [&[(74, 33 * 24, 34 * 24 + 12)], &[(58, 56 * 24, 62 * 24)], &[(66, 86 * 24, 89 * 24)]];
+const HELD_OUT: [&[Outage]; 3] = [&[(74, 33 * 24, 34 * 24 + 12)], &[(58, 56 * 24, 62 * 24)], &[(66, 86 * 24, 89 * 24)]];
 const CUTS: u32 = 100;
 const SEEDS: &str = "40";
 const NODES: u32 = 114;
@@ -56,11 +55,19 @@ fn events(outages: &[Outage]) -> String {
     format!("events={}", json!(events.collect::<Vec<_>>()))
 }
 
-pub fn calibration(watch: &Stopwatch, outages: &[Outage]) -> Outcome<String> {
-    let scenario = std::path::absolute(crate::data("scenarios/philly-cohort.yaml")?)?;
-    let scenario = scenario.to_str().ok_or("the path is not text")?;
-    let events = &events(outages);
-    watch.once(&["run", scenario, "--set", events, "--out", "run"])?;
+pub fn print_table(word: &str) -> Outcome<()> {
+    println!("| Outage | Forecast |\n|---|---|");
+    for (kind, runs) in [("seen", &SEEN[..]), ("held-out", &HELD_OUT)] {
+        for (outages, number) in runs.iter().zip(1..).filter(|_| kind.contains(word)) {
+            println!("| {kind} {number} | {} |", calibration(&Stopwatch::new()?, outages)?);
+        }
+    }
+    Ok(())
+}
+
+fn calibration(watch: &Stopwatch, outages: &[Outage]) -> Outcome<String> {
+    let scenario = format!("{} --set '{}'", data("scenarios/philly-cohort.yaml")?, events(outages));
+    watch.once(&format!("run {scenario} --out run"))?;
     let workloads = rows(&watch.path("run/workloads.csv"))?;
     let (mut starts, mut since, mut waits) = (BTreeMap::<String, Vec<f64>>::new(), BTreeMap::new(), Vec::new());
     for row in rows(&watch.path("run/timeline.csv"))? {
@@ -81,8 +88,7 @@ pub fn calibration(watch: &Stopwatch, outages: &[Outage]) -> Outcome<String> {
         if !waits.iter().any(|wait| wait.contains(&cut)) {
             continue;
         }
-        let flags = ["--now", &cut.to_string(), "--seeds", SEEDS, "--summary-only", "--out", "cut"];
-        watch.once(&[&["forecast", scenario, "--set", events][..], &flags].concat())?;
+        watch.once(&format!("forecast {scenario} --now {cut} --seeds {SEEDS} --summary-only --out cut"))?;
         let medians = median_waits(&workloads, cut);
         for row in rows(&watch.path("cut/forecast.csv"))?.iter().filter(|row| row["state"] != "Running") {
             let next = starts.get(&row["workload"]).and_then(|times| times.iter().find(|&&time| time > cut));
