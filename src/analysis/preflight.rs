@@ -5,8 +5,8 @@ use rustc_hash::FxHashMap;
 use crate::cluster::{NodeSet, pods_per_node};
 use crate::kueue::{EmptyCluster, Objects};
 use crate::model::{
-    Action, Admission, Behaviour, Dist, JobId, LocalQueueId, Pool, Scenario, Shape, ShapeId, SharedSort, Table, Time,
-    Verdict, When,
+    Action, Admission, Behaviour, Dist, FlavorId, JobId, LocalQueueId, NodeConstraints, Pool, Scenario, Shape, ShapeId,
+    SharedSort, Table, Time, Verdict, When,
 };
 use crate::text::placement;
 
@@ -86,11 +86,14 @@ struct PreflightCheck<'a> {
     scenario: &'a Scenario,
     objects: &'a Objects<'a>,
     empty: EmptyCluster<'a>,
+    /// By what pods ask of a node's labels and taints, their flavors, and whether they wait for nodes to exist: the
+    /// pools that allow such pods, each with its number of nodes that do.
+    allowed: FxHashMap<(&'a NodeConstraints, Vec<FlavorId>, bool), Vec<(&'a Pool, u32)>>,
 }
 
 impl<'a> PreflightCheck<'a> {
     fn new(scenario: &'a Scenario, objects: &'a Objects<'a>) -> Self {
-        PreflightCheck { scenario, objects, empty: EmptyCluster::new(scenario, objects) }
+        PreflightCheck { scenario, objects, empty: EmptyCluster::new(scenario, objects), allowed: FxHashMap::default() }
     }
 
     fn obstacle(&mut self, (queue, shape): (LocalQueueId, ShapeId)) -> Option<String> {
@@ -122,7 +125,7 @@ impl<'a> PreflightCheck<'a> {
         }
     }
 
-    fn node_obstacle(&self, shape: &Shape, admission: &Admission) -> Option<String> {
+    fn node_obstacle(&mut self, shape: &'a Shape, admission: &Admission) -> Option<String> {
         shape.pod_sets.iter().zip(&admission.pod_sets).find_map(|(set, admitted)| {
             if let Some(placed) =
                 admission.topology.iter().find(|each| each.pod_set == set.name && each.pods() < admitted.pods)
@@ -132,16 +135,18 @@ impl<'a> PreflightCheck<'a> {
                     "can never start: its slices do not divide its {pods} pods, so Kueue places only {placed}"
                 ));
             }
-            let flavors: Vec<_> = admitted.flavors.iter().filter_map(|key| self.objects.flavors[key.flavor]).collect();
             let awaits_nodes = admission.topology.iter().any(|each| each.pod_set == set.name);
             let nodes =
                 |pool: &Pool| if awaits_nodes && pool.terms.autoscale.is_some() { pool.count } else { pool.most };
-            let mut room = 0_u64;
-            for pool in self.scenario.pools.values() {
-                let suitable = NodeSet::suitable(pool, set, &flavors).count_among(nodes(pool));
-                if suitable > 0 {
-                    room = room.saturating_add(pods_per_node(pool, &set.requests).saturating_mul(suitable.into()));
-                }
+            let key = (&set.constraints, admitted.flavors.iter().map(|key| key.flavor).collect(), awaits_nodes);
+            let allowed = self.allowed.entry(key).or_insert_with_key(|(_, flavors, _)| {
+                let flavors: Vec<_> = flavors.iter().filter_map(|&flavor| self.objects.flavors[flavor]).collect();
+                let count = |pool| (pool, NodeSet::allowed(pool, set, &flavors).count_among(nodes(pool)));
+                self.scenario.pools.values().map(count).filter(|&(_, nodes)| nodes > 0).collect()
+            });
+            let mut room: u64 = 0;
+            for &(pool, nodes) in allowed.iter() {
+                room = room.saturating_add(pods_per_node(pool, &set.requests).saturating_mul(nodes.into()));
                 if room >= admitted.pods.max(1).into() {
                     return None;
                 }

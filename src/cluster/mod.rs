@@ -170,7 +170,7 @@ impl<'a> Cluster<'a> {
         for object in objects {
             if let Object::Flavor(id, flavor) = object {
                 self.nodes.flavors.specs[*id] = flavor.clone();
-                self.pending.unplaced.forget_kinds();
+                self.pending.forget_kinds();
             }
         }
     }

@@ -42,8 +42,8 @@ impl Cluster<'_> {
 
     /// Takes away the pods of every node in the range that is gone.
     fn lose_pods_on(&mut self, rt: &mut Runtime, nodes: RangeInclusive<NodeId>) {
-        let pods_by_node = self.nodes.pods.on(nodes).map(|(_, bound_pod)| *bound_pod);
-        let mut lost: Vec<_> = pods_by_node.filter(|bound_pod| self.nodes.is_gone(bound_pod.pod.node)).collect();
+        let mut lost = self.nodes.pods.on(nodes);
+        lost.retain(|bound_pod| self.nodes.is_gone(bound_pod.pod.node));
         for bound_pod in lost.iter() {
             self.nodes.pods.remove(rt, bound_pod.workload, &bound_pod.pod);
         }

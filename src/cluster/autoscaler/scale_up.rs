@@ -51,7 +51,7 @@ impl Autoscaler<'_, '_> {
     }
 
     pub(super) fn pools_of(&self, kind: KindId) -> Vec<PoolId> {
-        self.pending.unplaced.kinds[kind].pools.iter().map(|&(pool, _)| pool).collect()
+        self.pending.unplaced.pools_of(self.scenario, kind)
     }
 
     /// The first id in the pool, at or after `from`, for which a node may be ordered.

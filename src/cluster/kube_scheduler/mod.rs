@@ -1,16 +1,22 @@
 //! Kubernetes's scheduler: which waiting pod goes next, and to which node.
 
+mod kinds;
 pub mod node_filter;
 mod pinned;
 mod placement;
 mod pod_preemption;
 mod scattered;
 pub mod score;
+#[cfg(test)]
+mod tests;
 pub mod unplaced;
+mod victims;
 
+use self::kinds::KnownKinds;
 use self::pinned::Ungated;
 use self::scattered::Scattered;
 use self::unplaced::Unplaced;
+use self::victims::VictimIndex;
 use super::job_controller::Gangs;
 use super::nodes::Nodes;
 use crate::model::{JobId, Scenario};
@@ -19,9 +25,14 @@ use crate::runtime::{ClusterTask, Runtime};
 /// kube-scheduler's own state: the pods that have no node.
 pub struct PendingPods {
     pub unplaced: Unplaced,
+    known: KnownKinds,
+    victims: VictimIndex,
     ungated: Ungated,
+    /// For `place_set`, a count of pods by domain. All are zero between calls.
+    pods_in_domain: Vec<u32>,
     scattered: Scattered,
     highest_priority: i32,
+    autoscales: bool,
     /// The gangs that have had a pod bound in the running pass.
     moved: Vec<JobId>,
     /// A `ClusterTask::Place` is in the event queue for this instant.
@@ -39,10 +50,14 @@ pub struct KubeScheduler<'c, 'a> {
 impl PendingPods {
     pub fn new(scenario: &Scenario) -> PendingPods {
         PendingPods {
-            unplaced: Unplaced::new(scenario),
+            unplaced: Unplaced::default(),
+            known: KnownKinds::default(),
+            victims: VictimIndex::default(),
             ungated: Ungated::new(),
+            pods_in_domain: vec![0; scenario.topologies.values().map(|each| each.domains.len()).max().unwrap_or(0)],
             scattered: Scattered::default(),
             highest_priority: scenario.behaviours.values().map(|each| each.pod_priority.value).max().unwrap_or(0),
+            autoscales: scenario.autoscales(),
             moved: Vec::new(),
             pass_due: false,
         }
@@ -52,6 +67,11 @@ impl PendingPods {
         if !std::mem::replace(&mut self.pass_due, true) {
             rt.at(rt.now(), ClusterTask::Place);
         }
+    }
+
+    /// Clears the cache of kinds after a flavor has changed, so that new pods use the changed flavor.
+    pub fn forget_kinds(&mut self) {
+        self.known = KnownKinds::default();
     }
 
     pub fn has_ungated(&self) -> bool {

@@ -27,10 +27,12 @@ pub struct NodeSet(Vec<Range<u32>>);
 impl NodeSet {
     /// The nodes of the pool that can run the pod when they are empty.
     pub fn suitable(pool: &Pool, set: &PodSet, flavors: &[&Flavor]) -> NodeSet {
+        if pods_per_node(pool, &set.requests) == 0 { NodeSet::default() } else { NodeSet::allowed(pool, set, flavors) }
+    }
+
+    /// The nodes of the pool whose labels and taints allow the pod.
+    pub fn allowed(pool: &Pool, set: &PodSet, flavors: &[&Flavor]) -> NodeSet {
         let mut nodes = NodeSet::default();
-        if pods_per_node(pool, &set.requests) == 0 {
-            return nodes;
-        }
         let flavor_keys = flavors.iter().flat_map(|flavor| &flavor.labels).map(|&(key, _)| key);
         let mut keys = set.constraints.keys().chain(flavor_keys);
         if !keys.any(|key| pool.own_labels.iter().any(|(own, _)| *own == key)) {
@@ -67,17 +69,27 @@ impl NodeSet {
 pub struct NodeFilter(Vec<(PoolId, NodeSet)>);
 
 impl NodeFilter {
+    /// Pools must be given in ascending order.
     pub fn restrict(&mut self, pool: PoolId, nodes: NodeSet) {
         if nodes.count_among(u32::MAX) < u32::MAX {
             self.0.push((pool, nodes));
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    #[inline]
+    fn nodes_of(&self, pool: PoolId) -> Option<&NodeSet> {
+        self.0.binary_search_by_key(&pool, |&(each, _)| each).ok().map(|at| &self.0[at].1)
+    }
+
     pub fn passes_all(&self, pool: PoolId) -> bool {
-        self.0.iter().all(|(each, _)| *each != pool)
+        self.nodes_of(pool).is_none()
     }
 
     pub fn passes(&self, node: NodeId) -> bool {
-        self.0.iter().all(|(pool, nodes)| *pool != node.pool || nodes.contains(node.index))
+        self.nodes_of(node.pool).is_none_or(|nodes| nodes.contains(node.index))
     }
 }

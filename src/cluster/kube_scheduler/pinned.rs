@@ -3,12 +3,10 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-
 use super::KubeScheduler;
 use super::node_filter::allows;
 use super::unplaced::LinePosition;
-use crate::model::{Admission, DomainId, JobId, Reaction, TopologyAssignment};
+use crate::model::{Admission, Id, JobId, Reaction, TopologyAssignment};
 use crate::runtime::{ClusterTask, Runtime};
 
 /// The gangs whose pods are ungated, and may lack a node.
@@ -61,17 +59,15 @@ impl KubeScheduler<'_, '_> {
         let (gang, topology) = (&self.gangs[workload], &self.scenario.topologies[assignment.topology]);
         let spec = &self.scenario.shape_of(workload).pod_sets[set];
         let is_out = self.nodes.flavors.was_out(|flavor| flavor == assignment.flavor);
-        let mut there = FxHashMap::<DomainId, u32>::default();
+        let mut there = std::mem::take(&mut self.pending.pods_in_domain);
         let nodes = gang.pods.iter().filter(|pods| pods.set as usize == set).filter_map(|pods| pods.node);
-        for leaf in nodes.filter_map(|node| topology.leaf_of(node.id())) {
-            *there.entry(leaf).or_default() += 1;
+        let leaves = Vec::from_iter(nodes.filter_map(|node| topology.leaf_of(node.id())));
+        for leaf in &leaves {
+            there[leaf.index()] += 1;
         }
         let mut all_placed = true;
-        for &(leaf, pods) in &assignment.leaves {
-            for _ in 0..pods
-                .saturating_sub(there.get(&leaf).copied().unwrap_or(0))
-                .min(self.gangs[workload].waiting[set].pods)
-            {
+        for &(leaf, pods) in assignment.leaves.iter().filter(|&&(leaf, pods)| pods > there[leaf.index()]) {
+            for _ in 0..(pods - there[leaf.index()]).min(self.gangs[workload].waiting[set].pods) {
                 let nodes = topology.nodes_in(leaf).iter().copied();
                 let nodes = nodes.filter(|node| {
                     let pool = &self.scenario.pools[node.pool];
@@ -86,6 +82,10 @@ impl KubeScheduler<'_, '_> {
                 self.nodes.bind(rt, &mut self.gangs[workload], set, node, rt.now());
             }
         }
+        for leaf in leaves {
+            there[leaf.index()] = 0;
+        }
+        self.pending.pods_in_domain = there;
         all_placed || self.gangs[workload].waiting[set].pods == 0
     }
 }

@@ -1,12 +1,10 @@
 //! kube-scheduler's pass over the pods that wait for a node.
 
 use super::KubeScheduler;
-use super::node_filter::{NodeFilter, NodeSet, tolerations};
 use super::pod_preemption::PodPreemption;
-use super::unplaced::{FirstInLine, Flavors, KindId};
-use crate::cluster::nodes::{NodeRef, size_on};
-use crate::engine::FitSize;
-use crate::model::{Admission, JobId, Pool, PoolId, Time};
+use super::unplaced::{FirstInLine, KindId, UnplacedKind};
+use crate::cluster::nodes::NodeRef;
+use crate::model::{JobId, Time};
 use crate::runtime::Runtime;
 
 impl KubeScheduler<'_, '_> {
@@ -34,34 +32,6 @@ impl KubeScheduler<'_, '_> {
         self.review_scattered_if_any(rt);
     }
 
-    #[inline]
-    pub fn kind_of(&mut self, workload: JobId, set: usize, admission: &Admission) -> KindId {
-        let mut flavors: Flavors = admission.pod_sets[set].flavors.iter().map(|each| each.flavor).collect();
-        flavors.dedup();
-        let shape = self.scenario.workloads[workload].shape;
-        self.pending.unplaced.kind_of(
-            (shape, set, self.scenario.behaviour_of(workload).pod_priority, flavors),
-            |flavors| {
-                if self.scenario.pools.is_empty() {
-                    return (vec![(PoolId(0), FitSize::default())], NodeFilter::default());
-                }
-                let specs: Vec<_> = flavors.iter().map(|&flavor| &self.nodes.flavors.specs[flavor]).collect();
-                let pods = &self.scenario.shapes[shape].pod_sets[set];
-                let (mut pools, mut filter) = (Vec::new(), NodeFilter::default());
-                for (id, pool) in self.scenario.pools.iter() {
-                    let nodes = NodeSet::suitable(pool, pods, &specs);
-                    if !nodes.is_empty()
-                        && let Some(size) = size_on(pool, &pods.requests)
-                    {
-                        pools.push((id, size));
-                        filter.restrict(id, nodes);
-                    }
-                }
-                (pools, filter)
-            },
-        )
-    }
-
     /// Tries the pending pods after `past`, by priority and then oldest first, until one must preempt. No pod is tried
     /// twice: freed room brings another pass.
     pub fn place_until_preemption(
@@ -71,8 +41,7 @@ impl KubeScheduler<'_, '_> {
     ) -> Option<PodPreemption> {
         let has_nodes = !self.scenario.pools.is_empty();
         loop {
-            let has_room = |pool, size: &FitSize| !has_nodes || self.nodes.may_hold(pool, size);
-            let front = self.next_preemptor(*past).or_else(|| self.pending.unplaced.next_front(*past, has_room))?;
+            let front = self.next_to_try(*past)?;
             *past = Some(front);
             let (workload, set) = front.member;
             if self.is_stocked_out(front.kind) {
@@ -113,22 +82,30 @@ impl KubeScheduler<'_, '_> {
     /// Where a pool autoscales, a stockout stops only its growth.
     #[inline]
     pub fn is_stocked_out(&self, kind: KindId) -> bool {
-        let kind = &self.pending.unplaced.kinds[kind];
-        let autoscales = |&(pool, _): &(PoolId, FitSize)| self.scenario.pools[pool].terms.autoscale.is_some();
+        let (kind, pools) = (&self.pending.unplaced.kinds[kind], &self.scenario.pools);
         self.nodes.flavors.was_out(|flavor| kind.flavors.contains(&flavor))
-            && (self.scenario.pools.is_empty() || !kind.pools.iter().any(autoscales))
+            && !(self.pending.autoscales && kind.pools(pools).any(|pool| pools[pool].terms.autoscale.is_some()))
     }
 
     /// Takes room for one pod on the node that kube-scheduler prefers. A PreferNoSchedule taint outweighs any score.
     #[inline]
     pub fn take_node(&mut self, (workload, set): (JobId, usize), kind: KindId) -> Option<NodeRef> {
-        let (pods, kind) = (&self.scenario.shape_of(workload).pod_sets[set], &self.pending.unplaced.kinds[kind]);
-        let flavors = || kind.flavors.iter().map(|&flavor| &self.nodes.flavors.specs[flavor]);
-        let aversion =
-            |pool: &Pool| pool.taints.iter().filter(|taint| !taint.is_tolerated(tolerations(pods, flavors()))).count();
-        let pools = kind.pools.iter().map(|&(pool, _)| (aversion(&self.scenario.pools[pool]), pool));
-        let node = self.nodes.find(pools, &pods.requests, |node| kind.filter.passes(node))?;
-        self.nodes.occupy(node, &pods.requests, false)
+        let (UnplacedKind { groups, filter, .. }, mut best) = (&self.pending.unplaced.kinds[kind], None);
+        let mut load: &[_] = &[];
+        for (at, group) in groups.iter().enumerate() {
+            if best.is_some() && groups[at - 1].aversion < group.aversion {
+                break;
+            }
+            let before = best;
+            self.nodes.find_in(&mut best, group.id, &group.load, filter);
+            if best != before {
+                load = &group.load;
+            }
+        }
+        let (node, requests) = (best.map(|(_, node)| node), self.scenario.requests_of(workload, set));
+        #[cfg(test)]
+        self.compare_node(kind, requests, node);
+        Some(self.nodes.occupy_with(node?, load, requests, false))
     }
 
     /// Moves the pod set on to its next pod, now that the first has a node.
@@ -137,6 +114,8 @@ impl KubeScheduler<'_, '_> {
         let has_more = gang.waiting[set].pods > 0;
         gang.waiting[set].line.take_if(|_| !has_more);
         self.pending.unplaced.set_turn(kind, (workload, set), has_more.then(|| turn.after(1)));
-        self.pending.moved.push(workload);
+        if self.pending.moved.last() != Some(&workload) {
+            self.pending.moved.push(workload);
+        }
     }
 }

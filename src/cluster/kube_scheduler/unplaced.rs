@@ -1,14 +1,17 @@
 //! kube-scheduler's queue of pending pods, indexed by what the pods ask of a node.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use priority_queue::PriorityQueue;
-use rustc_hash::{FxBuildHasher, FxHashMap};
-use smallvec::SmallVec;
+use rustc_hash::FxBuildHasher;
 
+use super::kinds::{Flavors, SuitableGroup};
 use super::node_filter::NodeFilter;
+use crate::cluster::nodes::groups::GroupId;
+use crate::cluster::nodes::{holds, leading};
 use crate::engine::{FitSize, FitTree};
-use crate::model::{FlavorId, JobId, PodPriority, PoolId, Scenario, ShapeId, Table, Time, ids};
+use crate::model::{Id, JobId, Pool, PoolId, Scenario, SharedSort, Table, Time, ids};
 
 ids! {
     /// Pods of one kind fit the same nodes, so when one pod finds no node, the rest need not be tried.
@@ -44,8 +47,6 @@ impl LinePosition {
 /// One pod set of a gang.
 pub type UnplacedGang = (JobId, usize);
 
-pub type Flavors = SmallVec<[FlavorId; 2]>;
-
 /// The first queued pod of a kind.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct FirstInLine {
@@ -62,83 +63,136 @@ impl Default for FirstInLine {
 
 pub struct UnplacedKind {
     pub flavors: Flavors,
-    /// The pools that suit this kind of pod, each with what one pod takes of a node.
-    pub pools: Vec<(PoolId, FitSize)>,
-    /// The nodes of `pools` that suit this kind of pod.
-    pub filter: NodeFilter,
-    /// The queued pod sets, ordered by the position of each set's next pod.
+    /// The groups of pools that suit this kind of pod, the least aversion first. No pool is in two of them.
+    pub groups: Vec<SuitableGroup>,
+    /// The nodes of those pools that suit this kind of pod.
+    pub filter: Arc<NodeFilter>,
+    /// The queued pod sets, ordered by the position of each set's next pod. A pod set that has been alone
+    /// since it came is only in `front`.
     line: PriorityQueue<UnplacedGang, Reverse<LinePosition>, FxBuildHasher>,
-    /// The first pod of `line`, as it is stored in `Unplaced::fronts`.
+    /// The first queued pod.
     front: Option<FirstInLine>,
 }
 
 impl UnplacedKind {
+    pub(super) fn new(flavors: &Flavors, groups: Vec<SuitableGroup>, filter: Arc<NodeFilter>) -> UnplacedKind {
+        UnplacedKind { flavors: flavors.clone(), groups, filter, line: PriorityQueue::default(), front: None }
+    }
+
+    /// The pools that suit this kind of pod, group by group.
+    pub(super) fn pools(&self, specs: &Table<PoolId, Pool>) -> impl Iterator<Item = PoolId> {
+        self.groups.iter().flat_map(move |group| {
+            group.pools.iter().copied().filter(move |&pool| holds(&specs[pool].allocatable, &group.load))
+        })
+    }
+
     /// The pod sets in its line, in no order that means anything.
     pub fn members(&self) -> impl Iterator<Item = UnplacedGang> {
-        self.line.iter().map(|(&member, _)| member)
+        let alone = self.front.filter(|_| self.line.is_empty());
+        self.line.iter().map(|(&member, _)| member).chain(alone.map(|front| front.member))
     }
 }
 
+/// The first pod of each kind that suits a group of pools.
+struct GroupFronts {
+    pools: Arc<[PoolId]>,
+    fronts: FitTree<FirstInLine>,
+}
+
+#[derive(Default)]
 pub struct Unplaced {
     pub kinds: Table<KindId, UnplacedKind>,
-    known: FxHashMap<(ShapeId, usize, PodPriority, Flavors), KindId>,
-    /// By pool, the first pod of each kind that suits the pool. A cluster without nodes has one pool, which takes
-    /// anything.
-    fronts: Table<PoolId, FitTree<FirstInLine>>,
+    groups: Table<GroupId, GroupFronts>,
+    /// The groups that suit some queued pod, in ascending order.
+    groups_in_line: Vec<GroupId>,
+    /// A kind that came to an empty queue and is still alone in it. Most pods leave before others come, so the kind is
+    /// not put in `groups`.
+    lone: Option<KindId>,
     kinds_in_line: usize,
     /// A pod was queued at the end of the last pass, or has been queued since.
     pub may_have_pods: bool,
 }
 
 impl Unplaced {
-    pub fn new(scenario: &Scenario) -> Unplaced {
-        Unplaced {
-            kinds: Table::default(),
-            known: FxHashMap::default(),
-            fronts: Table::filled(scenario.pools.len().max(1), FitTree::new),
-            kinds_in_line: 0,
-            may_have_pods: false,
+    pub(super) fn add_kind(&mut self, kind: UnplacedKind) -> KindId {
+        for group in &kind.groups {
+            while self.groups.len() <= group.id.index() {
+                self.groups.push(GroupFronts { pools: Arc::default(), fronts: FitTree::new() });
+            }
+            self.groups[group.id].pools = group.pools.clone();
         }
+        self.kinds.push(kind)
     }
 
-    pub fn kind_of(
-        &mut self,
-        pods: (ShapeId, usize, PodPriority, Flavors),
-        pools: impl FnOnce(&Flavors) -> (Vec<(PoolId, FitSize)>, NodeFilter),
-    ) -> KindId {
-        *self.known.entry(pods).or_insert_with_key(|(.., flavors)| {
-            let (line, (pools, filter)) = (PriorityQueue::default(), pools(flavors));
-            self.kinds.push(UnplacedKind { flavors: flavors.clone(), pools, filter, line, front: None })
-        })
-    }
-
-    /// Clears the cache of kinds after a flavor has changed, so that new pods use the changed flavor.
-    pub fn forget_kinds(&mut self) {
-        self.known.clear();
+    /// The pools that suit the kind, in ascending order.
+    pub fn pools_of(&self, scenario: &Scenario, kind: KindId) -> Vec<PoolId> {
+        let mut pools = Vec::from_iter(self.kinds[kind].pools(&scenario.pools));
+        pools.shared_sort();
+        pools
     }
 
     /// Sets a pod set's position in the queue, or with `None` removes the pod set.
     #[inline]
     pub fn set_turn(&mut self, id: KindId, member: UnplacedGang, turn: Option<LinePosition>) {
         let kind = &mut self.kinds[id];
-        match turn {
-            Some(turn) => _ = kind.line.push(member, Reverse(turn)),
-            None => _ = kind.line.remove(&member),
-        }
         self.may_have_pods |= turn.is_some();
-        let front = kind.line.peek().map(|(&member, &Reverse(turn))| FirstInLine { turn, member, kind: id });
+        let front = if kind.line.is_empty() && kind.front.is_none_or(|front| front.member == member) {
+            turn.map(|turn| FirstInLine { turn, member, kind: id })
+        } else {
+            if let Some(alone) = kind.front.filter(|_| kind.line.is_empty()) {
+                kind.line.push(alone.member, Reverse(alone.turn));
+            }
+            match turn {
+                Some(turn) => _ = kind.line.push(member, Reverse(turn)),
+                None => _ = kind.line.remove(&member),
+            }
+            kind.line.peek().map(|(&member, &Reverse(turn))| FirstInLine { turn, member, kind: id })
+        };
         let old = std::mem::replace(&mut kind.front, front);
-        if old != front {
-            self.kinds_in_line = self.kinds_in_line + usize::from(front.is_some()) - usize::from(old.is_some());
-            for &(pool, size) in &kind.pools {
-                old.inspect(|old| _ = self.fronts[pool].remove(old));
-                front.inspect(|&front| self.fronts[pool].insert(front, size, true));
+        if old == front {
+            return;
+        }
+        self.kinds_in_line = self.kinds_in_line + usize::from(front.is_some()) - usize::from(old.is_some());
+        if self.lone == Some(id) {
+            if front.is_none() {
+                self.lone = None;
+                self.groups_in_line.clear();
+            }
+        } else if old.is_none() && self.kinds_in_line == 1 {
+            self.lone = Some(id);
+            for group in &kind.groups {
+                insert_sorted(&mut self.groups_in_line, group.id);
+            }
+        } else {
+            if let Some(lone) = self.lone.take() {
+                self.replace_front(lone, None);
+            }
+            self.replace_front(id, old);
+        }
+    }
+
+    /// Puts the kind's first pod in its groups, in place of `old`.
+    fn replace_front(&mut self, kind: KindId, old: Option<FirstInLine>) {
+        let kind = &self.kinds[kind];
+        for group in &kind.groups {
+            let fronts = &mut self.groups[group.id].fronts;
+            if let Some(old) = old {
+                fronts.remove(&old);
+            }
+            if let Some(front) = kind.front {
+                fronts.insert(front, leading(&group.load), true);
+                insert_sorted(&mut self.groups_in_line, group.id);
+            } else if fronts.len() == 0 {
+                self.groups_in_line.retain(|&each| each != group.id);
             }
         }
     }
 
     /// The queued pod sets of a kind, in queue order.
     pub fn line(&self, kind: KindId) -> Vec<UnplacedGang> {
+        if self.kinds[kind].line.is_empty() {
+            return self.kinds[kind].members().collect();
+        }
         let mut line: Vec<_> = self.kinds[kind].line.iter().map(|(&member, &Reverse(turn))| (turn, member)).collect();
         line.sort_unstable();
         line.into_iter().map(|(_, member)| member).collect()
@@ -150,16 +204,42 @@ impl Unplaced {
         past: Option<FirstInLine>,
         has_room: impl Fn(PoolId, &FitSize) -> bool,
     ) -> Option<FirstInLine> {
-        let first = |(pool, fronts): (PoolId, &FitTree<FirstInLine>)| {
-            fronts.first_passing(past.as_ref(), &|size| has_room(pool, size))
-        };
-        self.fronts.iter().filter_map(first).min()
+        self.next_in_groups(past, &|group, size| self.groups[group].pools.iter().any(|&pool| has_room(pool, size)))
     }
 
-    /// The first pod of each kind that suits the pool and whose size passes, in the order of their turns.
-    pub fn fronts_in(&self, pool: PoolId, passes: &impl Fn(&FitSize) -> bool) -> impl Iterator<Item = FirstInLine> {
-        let next = move |past: Option<&FirstInLine>| self.fronts[pool].first_passing(past, passes);
-        std::iter::successors(next(None), move |past| next(Some(past)))
+    /// The first pod behind `past` for which some group of pools may have room.
+    #[inline]
+    pub(super) fn next_in_groups(
+        &self,
+        past: Option<FirstInLine>,
+        has_room: &dyn Fn(GroupId, &FitSize) -> bool,
+    ) -> Option<FirstInLine> {
+        if let Some(lone) = self.lone.map(|lone| &self.kinds[lone]) {
+            let fits = || lone.groups.iter().any(|group| has_room(group.id, &leading(&group.load)));
+            return lone.front.filter(|_| lone.front > past && fits());
+        }
+        self.groups_in_line.iter().filter_map(|&id| self.next_in(id, past, &|size| has_room(id, size))).min()
+    }
+
+    /// The first pod behind `past` that suits the group and whose size passes.
+    pub(super) fn next_in(
+        &self,
+        group: GroupId,
+        past: Option<FirstInLine>,
+        passes: &dyn Fn(&FitSize) -> bool,
+    ) -> Option<FirstInLine> {
+        match self.lone {
+            Some(_) => self.next_in_groups(past, &|each, size| each == group && passes(size)),
+            None => self.groups[group].fronts.first_passing(past.as_ref(), &passes),
+        }
+    }
+
+    pub(super) fn groups_in_line(&self) -> &[GroupId] {
+        &self.groups_in_line
+    }
+
+    pub(super) fn kinds_in_line(&self) -> usize {
+        self.kinds_in_line
     }
 
     pub fn is_empty(&self) -> bool {
@@ -168,5 +248,11 @@ impl Unplaced {
 
     pub fn end_pass(&mut self) {
         self.may_have_pods = !self.is_empty();
+    }
+}
+
+fn insert_sorted(groups: &mut Vec<GroupId>, group: GroupId) {
+    if let Err(at) = groups.binary_search(&group) {
+        groups.insert(at, group);
     }
 }

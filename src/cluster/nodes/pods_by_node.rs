@@ -1,11 +1,12 @@
 //! Which pods are on which node, terminating ones included.
 
-use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
+
+use rustc_hash::FxHashMap;
 
 use super::NodeRef;
 use crate::cluster::job_controller::gang::PodBatch;
-use crate::model::{Decisions, JobId, NodeId, Note, PoolId, Scenario, Table, Time};
+use crate::model::{Decisions, JobId, NodeId, Note, PoolId, Scenario, SharedSort, Table, Time};
 use crate::runtime::Runtime;
 
 #[derive(Clone, Copy)]
@@ -18,18 +19,18 @@ pub struct BoundPod {
 }
 
 /// The pods on one node, by workload and pod serial.
-type OnNode = BTreeMap<(JobId, u32), BoundPod>;
+type OnNode = FxHashMap<(JobId, u32), BoundPod>;
 
 pub struct PodsByNode {
     /// By pool and node index, up to the highest index that has had a pod.
     pools: Table<PoolId, Vec<OnNode>>,
-    /// How many bound pods have each priority.
-    priorities: BTreeMap<i32, usize>,
+    /// The priorities of the bound pods in ascending order, each with its number of pods.
+    priorities: Vec<(i32, usize)>,
 }
 
 impl PodsByNode {
     pub fn new(scenario: &Scenario) -> PodsByNode {
-        PodsByNode { pools: Table::filled(scenario.pools.len(), Vec::new), priorities: BTreeMap::new() }
+        PodsByNode { pools: Table::filled(scenario.pools.len(), Vec::new), priorities: Vec::new() }
     }
 
     fn beside(&mut self, pod: &PodBatch) -> Option<&mut OnNode> {
@@ -40,17 +41,24 @@ impl PodsByNode {
         let priority = rt.scenario.behaviour_of(workload).pod_priority.value;
         let (nodes, index) = (&mut self.pools[node.pool], node.index as usize);
         if nodes.len() <= index {
-            nodes.resize_with(index + 1, OnNode::new);
+            nodes.resize_with(index + 1, OnNode::default);
         }
         nodes[index].insert((workload, pod.serial), BoundPod { workload, pod, priority, leaves: None });
-        *self.priorities.entry(priority).or_default() += 1;
+        match self.priorities.binary_search_by_key(&priority, |&(each, _)| each) {
+            Ok(at) => self.priorities[at].1 += 1,
+            Err(at) => self.priorities.insert(at, (priority, 1)),
+        }
         report(rt, workload, &pod, 1);
     }
 
     #[inline]
     pub fn remove(&mut self, rt: &mut Runtime, workload: JobId, pod: &PodBatch) {
         if let Some(bound_pod) = self.beside(pod).and_then(|node| node.remove(&(workload, pod.serial))) {
-            self.priorities.entry(bound_pod.priority).and_modify(|count| *count -= 1);
+            let at = self.priorities.partition_point(|&(each, _)| each < bound_pod.priority);
+            self.priorities[at].1 -= 1;
+            if self.priorities[at].1 == 0 {
+                self.priorities.remove(at);
+            }
             report(rt, workload, pod, -1);
         }
     }
@@ -62,21 +70,29 @@ impl PodsByNode {
         }
     }
 
-    /// The pods on a range of nodes, which must be of one pool, node by node.
-    pub fn on(&self, nodes: RangeInclusive<NodeId>) -> impl Iterator<Item = (NodeId, &BoundPod)> {
+    /// The pods on a range of nodes, which must be of one pool, by node, workload and serial.
+    pub fn on(&self, nodes: RangeInclusive<NodeId>) -> Vec<BoundPod> {
         let NodeId { pool, index: first } = *nodes.start();
-        let places = (first..=nodes.end().index).zip(self.pools[pool].iter().skip(first as usize));
-        places.flat_map(move |(index, pods_by_node)| {
-            pods_by_node.values().map(move |bound_pod| (NodeId { pool, index }, bound_pod))
-        })
+        let mut pods = Vec::new();
+        for (_, on_node) in (first..=nodes.end().index).zip(self.pools[pool].iter().skip(first as usize)) {
+            let before = pods.len();
+            pods.extend(on_node.values().copied());
+            pods[before..].shared_sort_by_key(|bound_pod| (bound_pod.workload, bound_pod.pod.serial));
+        }
+        pods
+    }
+
+    /// The pods on the node, in no order.
+    pub fn on_node(&self, node: NodeId) -> impl Iterator<Item = &BoundPod> {
+        self.pools[node.pool].get(node.index as usize).into_iter().flat_map(OnNode::values)
     }
 
     pub fn is_empty(&self) -> bool {
-        self.priorities.values().all(|&count| count == 0)
+        self.priorities.is_empty()
     }
 
     pub fn any_below(&self, priority: i32) -> bool {
-        self.priorities.iter().take_while(|(each, _)| **each < priority).any(|(_, &count)| count > 0)
+        self.priorities.first().is_some_and(|&(lowest, _)| lowest < priority)
     }
 }
 
