@@ -1,6 +1,8 @@
 //! Runs a scenario. A run is a list of sites, each a Kueue with its nodes, that advance together in time.
 
 #[cfg(test)]
+mod backlogs;
+#[cfg(test)]
 mod cloud_properties;
 #[cfg(test)]
 mod properties;

@@ -4,12 +4,14 @@ mod random;
 mod random_cloud;
 mod random_jobs;
 mod random_topology;
+mod work;
 
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 pub use self::random::{Mix, random_scenario, random_scenario_of};
 pub use self::random_cloud::cloud_seed;
+pub use self::work::{Work, count, work_of};
 use crate::input::{Request, Source};
 use crate::model::{Event, Note, Scenario, Sink, SinkOptions, Time};
 

@@ -6,7 +6,7 @@ use super::Autoscaler;
 use super::open::{OpenRequest, RequestKey};
 use crate::cluster::kube_scheduler::node_filter::NodeFilter;
 use crate::cluster::nodes::{NodeRef, pods_per_node};
-use crate::model::{JobId, NodeChange, NodeId, PoolId, Resources, Symbol, Time};
+use crate::model::{JobId, NodeChange, NodeId, PoolId, Resources, SharedSort, Symbol, Time};
 use crate::runtime::Runtime;
 
 impl Autoscaler<'_, '_> {
@@ -76,8 +76,11 @@ impl Autoscaler<'_, '_> {
     /// Gives back the room of every booking, and returns each pod's request, pod set and node.
     pub fn lift_bookings(&mut self) -> Vec<(RequestKey, usize, NodeRef)> {
         let mut lifted = Vec::new();
-        for (&key, open) in &mut self.cloud.requests.open {
-            lifted.extend(open.held.drain(..).map(|(set, node)| (key, set, node)));
+        let mut holding: Vec<_> = self.cloud.requests.holding.iter().copied().collect();
+        holding.shared_sort();
+        for key in holding {
+            let held = self.cloud.requests.open.get_mut(&key).into_iter().flat_map(|open| open.held.drain(..));
+            lifted.extend(held.map(|(set, node)| (key, set, node)));
         }
         lifted.retain(|&(.., node)| !self.nodes.is_gone(Some(node)));
         for &(key, set, node) in lifted.iter() {

@@ -7,6 +7,7 @@ mod open;
 mod plan;
 mod requests;
 mod scale_up;
+mod waiting;
 
 use self::group::{NodeGroupState, NodePhase};
 use self::open::OpenRequests;

@@ -2,6 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashSet;
+
+use super::waiting::WaitingRequests;
 use crate::cluster::kube_scheduler::unplaced::KindId;
 use crate::cluster::nodes::NodeRef;
 use crate::model::{CheckId, JobId, NodeId, PoolId, Time};
@@ -10,7 +13,7 @@ use crate::runtime::{CloudTask, PendingCheck, Runtime};
 pub type RequestKey = (JobId, CheckId);
 
 /// What a request asks for. If the oldest request with some need finds no room, the later ones need not be tried.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct RequestNeed {
     /// For each pod set: its index, its kind and its number of pods.
     pub sets: Vec<(usize, KindId, u32)>,
@@ -39,8 +42,9 @@ pub struct OpenRequest {
 #[derive(Default)]
 pub struct OpenRequests {
     pub open: BTreeMap<RequestKey, OpenRequest>,
-    /// The requests that have found no room, grouped by need, oldest first.
-    pub waiting: BTreeMap<RequestNeed, BTreeMap<u32, RequestKey>>,
+    pub waiting: WaitingRequests,
+    /// The open requests that were given room to hold.
+    pub holding: FxHashSet<RequestKey>,
     steps: u32,
 }
 
@@ -57,7 +61,7 @@ impl OpenRequests {
         self.open.get(&(workload, check)).is_some_and(|open| open.step == step)
     }
 
-    /// Stores a request at a new stage, which ends at `until` unless the request moves on before.
+    /// Stores a request at a new stage, which ends at `until` unless the request moves on before. Returns the step.
     pub fn put(
         &mut self,
         rt: &mut Runtime,
@@ -65,25 +69,22 @@ impl OpenRequests {
         stage: RequestStage,
         held: Vec<(usize, NodeRef)>,
         until: Time,
-    ) {
+    ) -> u32 {
         self.steps += 1;
         let (PendingCheck { workload, check, .. }, step) = (pending, self.steps);
-        if let RequestStage::Waiting(need) = &stage {
-            self.waiting.entry(need.clone()).or_default().insert(step, (workload, check));
+        if !held.is_empty() {
+            self.holding.insert((workload, check));
         }
         self.open.insert((workload, check), OpenRequest { pending, step, stage, held });
         rt.at(until, CloudTask::RequestDue { workload, check, step });
+        step
     }
 
     pub fn take(&mut self, key: RequestKey) -> Option<OpenRequest> {
         let open = self.open.remove(&key)?;
-        if let RequestStage::Waiting(need) = &open.stage
-            && let Some(line) = self.waiting.get_mut(need)
-        {
-            line.remove(&open.step);
-            if line.is_empty() {
-                self.waiting.remove(need);
-            }
+        match &open.stage {
+            RequestStage::Waiting(need) => self.waiting.remove(need, open.step),
+            _ => _ = self.holding.remove(&key),
         }
         Some(open)
     }

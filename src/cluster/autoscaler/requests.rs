@@ -1,7 +1,5 @@
 //! The autoscaler's answers to ProvisioningRequests: room for all of the pods, or for none.
 
-use std::collections::BTreeMap;
-
 use super::Autoscaler;
 use super::group::NodePhase;
 use super::open::{OpenRequest, RequestKey, RequestNeed, RequestStage};
@@ -18,29 +16,38 @@ impl Autoscaler<'_, '_> {
     pub fn open_request(&mut self, rt: &mut Runtime, request: &ProvisioningRequest, sets: Vec<(usize, KindId, u32)>) {
         let pools = sets.iter().flat_map(|&(_, kind, _)| self.pools_of(kind));
         let patience = pools.filter_map(|pool| Some(self.cloud.groups[pool].rules?.request_timeout)).min();
-        let waiting = RequestStage::Waiting(RequestNeed { sets, adds_nodes: request.adds_nodes });
+        let need = RequestNeed { sets, adds_nodes: request.adds_nodes };
         // A request is tried at least once, however short the timeout.
         let until = rt.now() + patience.unwrap_or(Duration::NEVER).max(Duration(1));
-        self.cloud.requests.put(rt, request.pending, waiting, Vec::new(), until);
+        let key = (request.pending.workload, request.pending.check);
+        let class = self.classify(key.0, &need);
+        let step = self.cloud.requests.put(rt, request.pending, RequestStage::Waiting(need.clone()), Vec::new(), until);
+        self.cloud.requests.waiting.insert(&need, class, step, key);
     }
 
     /// Tries the waiting requests, oldest first. A request that finds no room blocks only those with the same need.
     #[inline]
     pub(super) fn try_requests(&mut self, rt: &mut Runtime) {
-        let front = |(need, line): (&RequestNeed, &BTreeMap<u32, RequestKey>)| {
-            line.first_key_value().map(|(&step, &key)| (step, (key, need.clone())))
-        };
-        let mut fronts: BTreeMap<_, _> = self.cloud.requests.waiting.iter().filter_map(front).collect();
-        while let Some((_, (key, need))) = fronts.pop_first() {
-            if self.try_request(rt, key, &need) {
-                fronts.extend(self.cloud.requests.waiting.get_key_value(&need).and_then(front));
+        if !self.cloud.requests.are_waiting() {
+            return;
+        }
+        let classes = 0..self.cloud.requests.waiting.classes();
+        let mut next: Vec<_> =
+            classes.filter_map(|class| Some((self.next_request(class, 0, rt.now())?, class))).collect();
+        while let Some(oldest) = (0..next.len()).min_by_key(|&index| next[index]) {
+            let ((step, key), class) = next.swap_remove(oldest);
+            if let RequestStage::Waiting(need) = &self.cloud.requests.open[&key].stage {
+                self.try_request(rt, key, &need.clone());
             }
+            next.extend(self.next_request(class, step, rt.now()).map(|request| (request, class)));
         }
     }
 
-    /// Looks for room for all of the request's pods, on existing nodes and then on new nodes. Returns false if the
+    /// Looks for room for all of the request's pods, on existing nodes and then on new nodes. If there is none, the
     /// request goes on waiting.
-    fn try_request(&mut self, rt: &mut Runtime, key: RequestKey, need: &RequestNeed) -> bool {
+    fn try_request(&mut self, rt: &mut Runtime, key: RequestKey, need: &RequestNeed) {
+        #[cfg(test)]
+        crate::testing::count(crate::testing::Work::RequestTry);
         let (workload, now) = (key.0, rt.now());
         let (mut plan, mut held, mut planned) = (ScaleUpPlan::new(self.scenario), Vec::new(), Vec::new());
         let fits = need.sets.iter().all(|&(set, kind, pods)| {
@@ -74,7 +81,7 @@ impl Autoscaler<'_, '_> {
             }
         }
         let Some(OpenRequest { pending, .. }) = fits.then(|| self.cloud.requests.take(key)).flatten() else {
-            return false;
+            return;
         };
         let until = now + new.iter().map(|&node| self.boot_time(rt, node)).max().unwrap_or_default();
         let stage = if fails {
@@ -87,7 +94,6 @@ impl Autoscaler<'_, '_> {
             RequestStage::Booting(planned)
         };
         self.cloud.requests.put(rt, pending, stage, held, until);
-        true
     }
 
     /// Whether the request's scale-up fails. One draw, at the highest failure rate of their pools, covers all the new

@@ -16,7 +16,7 @@ use std::sync::Arc;
 pub use self::admitted::{Admitted, Candidate, CandidateOrder};
 pub use self::quota::{QuotaCell, QuotaNodeId, QuotaTree};
 pub use self::share::Share;
-pub use self::topology::{Failure, PodSetRequest, TopologyCache, View};
+pub use self::topology::{Failure, FreeTotal, PlacementClass, PodSetRequest, TopologyCache, View};
 pub use self::usage_ledger::UsageLedger;
 use super::Shortcuts;
 use super::change::Change;

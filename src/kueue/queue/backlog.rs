@@ -3,7 +3,9 @@
 use std::cmp::Reverse;
 
 use super::demands::QuotaBound;
+use super::placeless::MayPlace;
 use crate::engine::FitSize;
+use crate::kueue::cache::PlacementClass;
 use crate::model::{JobId, LocalQueueId, ShapeId, Time, Uid, WorkloadId};
 
 /// A workload's place in its queue: the lowest goes first.
@@ -28,6 +30,14 @@ impl Default for HeapKey {
 
 /// Gives a lane's usage as the bits of the float, which sort in the same order.
 pub type LaneUsage<'a> = &'a dyn Fn(LocalQueueId) -> u64;
+
+/// What a shape must be within to have a chance.
+#[derive(Clone, Copy)]
+pub enum PrefixBound<'a> {
+    Quota(&'a QuotaBound),
+    /// Holds back only the workloads that were given to [`Backlog::set_placeless`].
+    Topology(MayPlace<'a>),
+}
 
 /// The shapes at the front of a heap that are sure to fail, each in a cycle of its own.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -65,9 +75,19 @@ pub trait Backlog {
     /// Whether that shape has failed since the last retry.
     fn has_failed(&mut self, shape: ShapeId) -> bool;
 
+    /// Records that a head has found no topology placement for pods of this class and size. The record lasts while the
+    /// workload is the first of its shape.
+    fn set_placeless(&mut self, _head: HeapKey, _class: PlacementClass, _size: FitSize) {}
+
+    fn is_placeless(&self, _head: &HeapKey) -> bool {
+        false
+    }
+
+    fn forget_placeless(&mut self) {}
+
     /// The leading shapes that need more than `_room`, up to the first of `_stops`. A backlog without an index finds
     /// no such shapes.
-    fn inadmissible_prefix(&mut self, _room: &QuotaBound, _stops: &[ShapeId], _usage: LaneUsage) -> InadmissiblePrefix {
+    fn inadmissible_prefix(&mut self, _room: PrefixBound, _stops: &[ShapeId], _usage: LaneUsage) -> InadmissiblePrefix {
         InadmissiblePrefix::default()
     }
 

@@ -3,12 +3,13 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::backlog::{Backlog, HeapKey, InadmissiblePrefix, LaneUsage};
-use super::demands::{Demands, FlavorChoice, QuotaBound};
+use super::backlog::{Backlog, HeapKey, InadmissiblePrefix, LaneUsage, PrefixBound};
+use super::demands::{Demands, FlavorChoice};
 use super::grouped::Grouped;
 use super::sorted::Sorted;
 use crate::engine::{FitSize, mix};
 use crate::kueue::Shortcuts;
+use crate::kueue::cache::PlacementClass;
 use crate::kueue::store::Store;
 use crate::model::{ClusterQueueId, ClusterQueueSpec, Scenario, ShapeId, WorkloadId};
 
@@ -110,6 +111,7 @@ impl ClusterQueue {
         let (objects, spec) = (&store.objects, store.objects.cluster_queue(id));
         (self.strict, self.offers) = (spec.is_strict(), demands.offers(spec));
         self.index_newcomer();
+        self.backlog.forget_placeless();
         if !self.strict && std::mem::take(&mut self.sorted) {
             self.indexed = 0;
             let mut sorted = std::mem::replace(&mut self.backlog, Box::new(Grouped::default()));
@@ -232,12 +234,20 @@ impl ClusterQueue {
         self.failed_shapes = 0;
     }
 
+    pub fn is_placeless(&self, head: &HeapKey) -> bool {
+        self.backlog.is_placeless(head)
+    }
+
+    pub fn set_placeless(&mut self, head: HeapKey, class: PlacementClass, size: FitSize) {
+        self.backlog.set_placeless(head, class, size);
+    }
+
     /// The leading shapes that need more than `room`. Ends at `stop`, or at a shape with a flavor scan under way. Empty
     /// while a sticky preemptor is on the heap.
     #[inline]
     pub fn inadmissible_prefix(
         &mut self,
-        room: &QuotaBound,
+        room: PrefixBound,
         stop: Option<ShapeId>,
         usage: LaneUsage,
     ) -> InadmissiblePrefix {

@@ -7,10 +7,10 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::backlog::{Backlog, HeapKey, InadmissiblePrefix, LaneUsage};
-use super::demands::QuotaBound;
+use super::backlog::{Backlog, HeapKey, InadmissiblePrefix, LaneUsage, PrefixBound};
 use super::lane::Lane;
 use crate::engine::FitSize;
+use crate::kueue::cache::PlacementClass;
 use crate::model::{LocalQueueId, ShapeId};
 
 /// The waiting workloads of one shape in one lane.
@@ -263,8 +263,22 @@ impl Backlog for Grouped {
         self.is_closed(shape)
     }
 
+    fn set_placeless(&mut self, head: HeapKey, class: PlacementClass, size: FitSize) {
+        if self.firsts(head.shape).any(|first| first == head) {
+            self.lanes[&head.lane].set_placeless(head, class, size);
+        }
+    }
+
+    fn is_placeless(&self, head: &HeapKey) -> bool {
+        self.lanes.get(&head.lane).is_some_and(|lane| lane.is_placeless(head))
+    }
+
+    fn forget_placeless(&mut self) {
+        self.lanes.values_mut().for_each(Lane::forget_placeless);
+    }
+
     #[inline]
-    fn inadmissible_prefix(&mut self, room: &QuotaBound, stops: &[ShapeId], usage: LaneUsage) -> InadmissiblePrefix {
+    fn inadmissible_prefix(&mut self, room: PrefixBound, stops: &[ShapeId], usage: LaneUsage) -> InadmissiblePrefix {
         if !self.loose.is_empty() {
             return InadmissiblePrefix::default();
         }

@@ -6,6 +6,7 @@ mod cluster_queue;
 mod demands;
 mod grouped;
 mod lane;
+mod placeless;
 #[cfg(test)]
 mod plain;
 mod sorted;
@@ -15,7 +16,7 @@ mod tests;
 use std::cmp::Reverse;
 use std::collections::VecDeque;
 
-pub use self::backlog::{HeapKey, InadmissiblePrefix, LaneUsage};
+pub use self::backlog::{HeapKey, InadmissiblePrefix, LaneUsage, PrefixBound};
 pub use self::cluster_queue::{ClusterQueue, CyclesToFail, LastAssignment, NextFlavor};
 pub use self::demands::{Demands, FlavorChoice, QuotaBound};
 use super::Shortcuts;

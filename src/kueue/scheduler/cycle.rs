@@ -14,6 +14,7 @@ use super::order::{EntryOrder, OrderingContext};
 use super::overtaking::note_if_overtaken;
 use super::shortcuts::known_admissions::KnownAdmissions;
 use super::shortcuts::loops::PreemptionLoops;
+use super::shortcuts::no_placement;
 use super::shortcuts::run_queue::CohortRunQueue;
 use super::snapshot::Snapshot;
 use super::stranding::Stranding;
@@ -95,6 +96,8 @@ impl Cycle {
     /// Takes a head from each queue of the cycle's cohort trees, and nominates all heads against the same usage.
     #[inline(never)]
     pub fn begin(&mut self, context: &mut SchedulerContext, run_queue: &mut CohortRunQueue) {
+        #[cfg(test)]
+        crate::testing::count(crate::testing::Work::Cycle);
         context.cache.topology.begin_snapshot();
         self.admitted.clear();
         self.admissions.cycle_begins();
@@ -308,7 +311,12 @@ impl Cycle {
                 entry.outcome == EntryOutcome::Skipped;
             if is_left_waiting(context, &entry) {
                 requeue(context, run_queue, &entry, nomination);
-                stranding.failed(context.rt, &entry, nomination.smallest());
+                if context.cache.topology.is_on() {
+                    stranding.failed(context.rt, context.cache, &entry, nomination.smallest());
+                    if self.admissions.is_cycle_current() {
+                        no_placement::remember(context, &entry, nomination.smallest());
+                    }
+                }
                 if context.rt.wants().decisions != Decisions::None {
                     let (head, verdict) = (entry.key.workload, entry.verdict(context, nomination, &self.entries));
                     context.rt.note(Note::Decided { head: head.job, cluster_queue: entry.cluster_queue, verdict });

@@ -256,6 +256,7 @@ impl Scheduler {
             }
             Change::UsageSampled(id) | Change::LoopPauseOver(id) => self.mark_dirty(rt, queues, cache.quota.root(id)),
             Change::Topology => {
+                self.fast_forward.forget();
                 for &root in self.cycle.roots.iter() {
                     self.run_queue.trees[root].moved = true;
                 }

@@ -103,20 +103,8 @@ impl<'a> FlavorTopology<'a> {
         self.rooms[View::AsItIs as usize].free(resource)
     }
 
-    /// Each pod set is held to the leaves that it may use, and all of them together to all leaves.
-    pub fn has_enough_in_all<'p>(&mut self, sets: impl Iterator<Item = (&'p PodSet, u32)>) -> bool {
-        let mut total = FxHashMap::<ResourceId, Amount>::default();
-        for (set, pods) in sets {
-            let eligible = self.eligible(&set.constraints);
-            let room = &self.rooms[View::AsItIs as usize];
-            for (resource, amount) in PodLoad::of(&set.requests).parts() {
-                if eligible.as_ref().is_some_and(|leaves| room.free_among(leaves, resource) < amount.times(pods)) {
-                    return false;
-                }
-                *total.entry(resource).or_default() += amount.times(pods);
-            }
-        }
-        total.into_iter().all(|(resource, need)| self.free(resource).is_none_or(|free| free >= need))
+    pub fn free_among(&self, eligible: &[bool], resource: ResourceId) -> Amount {
+        self.rooms[View::AsItIs as usize].free_among(eligible, resource)
     }
 
     pub fn holds(&self, leaves: &PodsByLeaf, requests: &Resources) -> bool {
@@ -219,7 +207,7 @@ impl<'a> FlavorTopology<'a> {
     }
 
     /// The leaves that pods with these constraints may use. Without a host level, Kueue ignores taints and labels.
-    fn eligible(&mut self, constraints: &NodeConstraints) -> Eligible {
+    pub fn eligible(&mut self, constraints: &NodeConstraints) -> Eligible {
         if let Some(known) = self.eligible.get(constraints) {
             return known.clone();
         }

@@ -15,7 +15,8 @@ use smallvec::SmallVec;
 
 pub use self::flavor::View;
 use self::flavor::{FlavorTopology, PodSetGroup};
-use self::room::PodLoad;
+use self::room::{Eligible, PodLoad};
+use crate::engine::{FitSize, join_request, split_request};
 use crate::kueue::Shortcuts;
 use crate::model::{
     Amount, DomainId, FlavorId, NodeId, PodSet, PodsByLeaf, ResourceId, Resources, Scenario, Shape, ShapeId,
@@ -28,6 +29,33 @@ pub struct PodSetRequest {
     pub set: usize,
     pub pods: u32,
     pub flavor: FlavorId,
+}
+
+/// What a pod set asks of a topology, apart from the size of a pod.
+#[derive(PartialEq, Eq, Hash)]
+pub struct PlacementClass {
+    flavor: FlavorId,
+    /// The pod set, with no requests.
+    set: PodSet,
+    /// The resources that are the dimensions of a pod's size.
+    resources: Vec<ResourceId>,
+}
+
+impl PlacementClass {
+    /// The class of `pods` pods of the pod set, and the size of one.
+    pub fn of(flavor: FlavorId, set: &PodSet, pods: u32) -> (PlacementClass, FitSize) {
+        let (resources, size) = split_request(&set.requests);
+        let set = PodSet { pods, min_pods: pods, requests: Vec::new(), charged: Vec::new(), ..set.clone() };
+        (PlacementClass { flavor, set, resources }, size)
+    }
+}
+
+/// What is free of one resource on some leaves of a flavor.
+#[derive(PartialEq)]
+pub struct FreeTotal {
+    flavor: FlavorId,
+    resource: ResourceId,
+    among: Eligible,
 }
 
 /// The flavor in which the search failed, and why.
@@ -93,11 +121,45 @@ impl<'a> TopologyCache<'a> {
         resources.filter_map(free).filter(|&(_, amount)| amount > Amount::ZERO).collect()
     }
 
-    /// Whether the flavor's nodes together have as much free as these pod sets ask of them, pod slots included.
-    pub fn has_enough_in_all(&mut self, id: FlavorId, shape: ShapeId, requests: &[PodSetRequest]) -> bool {
-        let shape = &self.scenario.shapes[shape];
-        let sets = requests.iter().filter(|each| each.flavor == id).map(|each| (&shape.pod_sets[each.set], each.pods));
-        self.flavors[id].as_mut().is_some_and(|flavor| flavor.has_enough_in_all(sets))
+    /// What must be free in total for these pod sets, pod slots included. Each pod set is held to the leaves that it may
+    /// use, and all of them together to all of the flavor's leaves.
+    pub fn needs_in_all(
+        &mut self,
+        flavor: FlavorId,
+        shape: ShapeId,
+        requests: &[PodSetRequest],
+    ) -> Vec<(FreeTotal, Amount)> {
+        let mut needs: Vec<(FreeTotal, Amount)> = Vec::new();
+        for request in requests.iter().filter(|request| request.flavor == flavor) {
+            let set = &self.scenario.shapes[shape].pod_sets[request.set];
+            let eligible = self.flavors[flavor].as_mut().and_then(|flavor| flavor.eligible(&set.constraints));
+            for (resource, amount) in PodLoad::of(&set.requests).parts() {
+                let (all, amount) = (FreeTotal { flavor, resource, among: None }, amount.times(request.pods));
+                if eligible.is_some() {
+                    needs.push((FreeTotal { among: eligible.clone(), ..all }, amount));
+                }
+                match needs.iter_mut().find(|(total, _)| *total == all) {
+                    Some((_, sum)) => *sum += amount,
+                    None => needs.push((all, amount)),
+                }
+            }
+        }
+        needs
+    }
+
+    pub fn free_total(&self, FreeTotal { flavor, resource, among }: &FreeTotal) -> Amount {
+        match (&self.flavors[*flavor], among) {
+            (None, _) => Amount::ZERO,
+            (Some(flavor), None) => flavor.free(*resource).unwrap_or(Amount::UNLIMITED),
+            (Some(flavor), Some(leaves)) => flavor.free_among(leaves, *resource),
+        }
+    }
+
+    /// Whether pods of this class and size find a placement, if they have no other pod set beside them.
+    pub fn may_place(&mut self, class: &PlacementClass, size: &FitSize) -> bool {
+        let workers = &PodSet { requests: join_request(&class.resources, size), ..class.set.clone() };
+        let group = PodSetGroup { workers, pods: workers.pods, leader: None };
+        self.flavor(class.flavor).is_ok_and(|flavor| flavor.check(View::AsItIs, group).is_ok())
     }
 
     /// The flavors whose topology holds the node, usable or not.

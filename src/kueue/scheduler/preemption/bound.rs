@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 
 use super::{PreemptionNeed, Preemptor};
 use crate::engine::{FitSize, within};
-use crate::kueue::cache::{Candidate, QuotaCell};
+use crate::kueue::cache::{Candidate, QuotaCell, TopologyCache};
 use crate::kueue::queue::{FlavorChoice, QuotaBound};
 use crate::model::{Amount, FlavorId, FlavorResource, PreemptionPolicy, ResourceId};
 
@@ -94,6 +94,31 @@ impl<'a> Preemptor<'a, '_> {
             room.add(reach.most());
         }
         Some(room)
+    }
+
+    /// Calls `look` with the nodes as they would be without all that the head, or any workload behind it, may preempt.
+    /// `None` if that may include workloads of other queues, or of a higher priority than the head's.
+    pub fn without_candidates<T>(self, by_usage: bool, look: impl FnOnce(&mut TopologyCache) -> T) -> Option<T> {
+        let (quota, own) = (&*self.snapshot.quota, self.head.cluster_queue);
+        let mut steps_up = quota.path_up(own).zip(quota.path_up(own).skip(1));
+        let may_reclaim = self.head.spec.preemption.reclaim_within_cohort != PreemptionPolicy::Never
+            && steps_up.any(|(ours, cohort)| {
+                quota.node(cohort).children.iter().any(|&child| child != ours && quota.borrows_anything(child))
+            });
+        drop(steps_up);
+        if may_reclaim || by_usage && self.preempts_its_own() {
+            return None;
+        }
+        let candidates: Vec<_> = if self.preempts_its_own() { self.own_candidates(&[]).collect() } else { Vec::new() };
+        let topology = self.snapshot.topology;
+        for candidate in &candidates {
+            topology.add_in_snapshot(candidate.first_shape, &candidate.admission.topology, -1);
+        }
+        let seen = look(topology);
+        for candidate in &candidates {
+            topology.add_in_snapshot(candidate.first_shape, &candidate.admission.topology, 1);
+        }
+        Some(seen)
     }
 
     fn preempts_its_own(&self) -> bool {

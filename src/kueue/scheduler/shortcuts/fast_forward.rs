@@ -9,9 +9,12 @@
 //! bound for each queue (`preemption/bound.rs`) holds for all the skipped cycles. The skip ends as soon as any queue of
 //! the tree reaches a shape that might fit. Under a rate limit, the skipped status patches still take their tokens, and
 //! the skip ends before the next event.
+//!
+//! A queue whose head may have the quota is bounded by the topology instead (`no_placement.rs`).
 
+use super::no_placement::placeless_prefix;
 use crate::kueue::cache::QuotaNodeId;
-use crate::kueue::queue::{CyclesToFail, HeapKey, InadmissiblePrefix, QuotaBound};
+use crate::kueue::queue::{CyclesToFail, HeapKey, InadmissiblePrefix, PrefixBound, QuotaBound};
 use crate::kueue::scheduler::context::SchedulerContext;
 use crate::kueue::scheduler::preemption::Preemptor;
 use crate::kueue::scheduler::snapshot::lane_usage;
@@ -32,6 +35,14 @@ pub enum SkipDecision {
     Stuck,
 }
 
+/// Why the head of a BestEffortFIFO queue is expected to fail.
+enum Lack {
+    /// The queue can get at most this much.
+    Quota(QuotaBound),
+    /// This head has found no topology placement before.
+    Placement(HeapKey),
+}
+
 /// What the last survey found about the heads, kept so that a skip that was cut short can go on without a new survey.
 #[derive(Default)]
 pub struct FastForward {
@@ -39,8 +50,8 @@ pub struct FastForward {
     strict: Vec<(ClusterQueueId, HeapKey)>,
     /// Each BestEffortFIFO queue, with its leading shapes that cannot fit.
     best_effort: Vec<(ClusterQueueId, InadmissiblePrefix)>,
-    /// The most that each queue of `best_effort` could get, in the same order.
-    rooms: Vec<QuotaBound>,
+    /// What each queue of `best_effort` lacks, in the same order.
+    lacks: Vec<Lack>,
     /// Set if the last skip left failing shapes in every queue, as under a rate limit. The survey holds until this
     /// time.
     unfinished: Option<Time>,
@@ -137,7 +148,7 @@ impl FastForward {
     ) -> bool {
         self.strict.clear();
         self.best_effort.clear();
-        self.rooms.clear();
+        self.lacks.clear();
         let alone = alone
             && match *roots {
                 [root] => context.queues.with_heads(root).len() == 1,
@@ -155,15 +166,20 @@ impl FastForward {
         if watched.is_some_and(|(queue, _)| self.strict.iter().any(|&(each, _)| each == queue)) {
             return false;
         }
-        let usage = lane_usage(&context.store.objects, &context.cache.local_usage, context.rt.now());
-        self.best_effort.iter_mut().zip(&self.rooms).all(|((id, found), room)| {
+        self.best_effort.iter_mut().zip(&self.lacks).all(|((id, found), lack)| {
             let stop = watched.filter(|(queue, _)| queue == id).map(|(_, shape)| shape);
-            *found = context.queues.queue_mut(*id).inadmissible_prefix(room, stop, &usage);
+            *found = match lack {
+                Lack::Quota(room) => {
+                    let usage = lane_usage(&context.store.objects, &context.cache.local_usage, context.rt.now());
+                    context.queues.queue_mut(*id).inadmissible_prefix(PrefixBound::Quota(room), stop, &usage)
+                }
+                Lack::Placement(head) => placeless_prefix(context, *id, head, stop),
+            };
             found.shapes > 0
         })
     }
 
-    /// Whether every head of the tree is sure to fail. Adds the queues to `strict` or `best_effort` on the way.
+    /// Whether every head of the tree lacks quota, or has lacked a placement. Adds the queues to `strict` or `best_effort` on the way.
     fn all_heads_fail(&mut self, context: &mut SchedulerContext, root: QuotaNodeId, alone: bool) -> bool {
         for index in 0..context.queues.with_heads(root).len() {
             let id = context.queues.with_heads(root)[index];
@@ -183,11 +199,11 @@ impl FastForward {
             let room =
                 Preemptor::new(snapshot, head).room(&queue.offers, &queues.demands.resources, &least, queue.by_usage);
             match room {
-                None => return false,
                 Some(_) if queue.strict => self.strict.push((id, key)),
-                Some(room) => {
+                None if queue.strict || !queue.is_placeless(&key) => return false,
+                _ => {
                     self.best_effort.push((id, InadmissiblePrefix::default()));
-                    self.rooms.push(room);
+                    self.lacks.push(room.map_or(Lack::Placement(key), Lack::Quota));
                 }
             }
         }

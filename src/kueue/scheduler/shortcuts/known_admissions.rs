@@ -35,6 +35,11 @@ impl KnownAdmissions {
         self.nominated_at = self.spec_changes;
     }
 
+    /// Whether no objects have been applied since the running cycle began.
+    pub fn is_cycle_current(&self) -> bool {
+        self.nominated_at == self.spec_changes
+    }
+
     /// The admission that `assignment` stands for. It shares the `Arc` of the last one if it is equal, as it usually is.
     pub fn of(&mut self, queue: ClusterQueueId, id: ShapeId, shape: &Shape, assignment: &Assignment) -> Arc<Admission> {
         let mut is_new = false;

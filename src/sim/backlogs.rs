@@ -1,0 +1,113 @@
+//! Backlogs in which every workload has a size of its own must cost little for each workload, and change no result.
+
+use serde_json::{Value, json};
+
+use super::Site;
+use crate::engine::mix;
+use crate::kueue::Shortcuts;
+use crate::model::{EventName, Note, Scenario};
+use crate::testing::{Log, Mix, Work, for_each_of, random_scenario_of, scenario, seeds, work_of};
+
+const GPU: &str = "nvidia.com/gpu";
+const WORKLOADS: usize = 200;
+
+fn object(kind: &str, name: &str, spec: Value) -> Value {
+    json!({"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": kind, "metadata": {"name": name}, "spec": spec})
+}
+
+/// A ClusterQueue with `gpus` in each flavor and 12 cpus for each GPU, and its LocalQueue.
+fn team(name: &str, gpus: u32, flavors: &[&str], mut spec: Value) -> [Value; 2] {
+    let resources = json!([{"name": "cpu", "nominalQuota": 12 * gpus}, {"name": GPU, "nominalQuota": gpus}]);
+    let flavors: Vec<_> = flavors.iter().map(|name| json!({"name": name, "resources": resources})).collect();
+    spec["resourceGroups"] = json!([{"coveredResources": ["cpu", GPU], "flavors": flavors}]);
+    spec["namespaceSelector"] = json!({});
+    [object("ClusterQueue", name, spec), object("LocalQueue", name, json!({"clusterQueue": name}))]
+}
+
+/// Workloads of up to four whole nodes, all submitted at once. `edit` is given the number of each.
+fn workloads(edit: impl Fn(u64, &mut Value)) -> Vec<Value> {
+    let workload = |index: u64| {
+        let (gpus, pods) = [(1, 1), (4, 1), (8, 1), (8, 2), (8, 4)][mix(index, 1) as usize % 5];
+        let requests = json!({GPU: gpus, "cpu": format!("{}m", gpus * (4000 + index))});
+        let runtime = 600 + mix(index, 2) % 7200;
+        let mut workload =
+            json!({"name": format!("w{index}"), "queue": "a", "pods": pods, "requests": requests, "runtime": runtime});
+        edit(index, &mut workload);
+        workload
+    };
+    (0..WORKLOADS as u64).map(workload).collect()
+}
+
+fn pool(mut keys: Value) -> Value {
+    (keys["name"], keys["labels"]) = (json!("gpu"), json!({"pool": "gpu"}));
+    keys["allocatable"] = json!({"cpu": 96, GPU: 8});
+    json!([keys])
+}
+
+fn run(scenario: &Scenario, shortcuts: Shortcuts) -> Log {
+    let mut log = Log::default();
+    super::run_sites(vec![Site::new(scenario, scenario.seed, &mut log, shortcuts)]).unwrap();
+    log
+}
+
+/// The work for each workload in a run in which all finish.
+fn work_for_each(work: Work, scenario: &Scenario) -> usize {
+    let all_finish = || {
+        let events = run(scenario, Shortcuts::All).events;
+        assert_eq!(events.iter().filter(|event| event.kind.name() == EventName::Finished).count(), WORKLOADS);
+    };
+    work_of(work, all_finish) / WORKLOADS
+}
+
+#[track_caller]
+fn assert_as_plain(scenario: &Scenario) {
+    let [tuned, plain] = [Shortcuts::All, Shortcuts::None].map(|shortcuts| {
+        let Log { events, mut notes, .. } = run(scenario, shortcuts);
+        notes.retain(|(_, note)| matches!(note, Note::NoPlacement { .. } | Note::Scattered { .. } | Note::Stranded(_)));
+        (events, notes)
+    });
+    assert!(tuned == plain, "seed {}", scenario.seed);
+}
+
+#[test]
+fn a_request_is_tried_only_when_it_may_find_room() {
+    let parameters = json!({"apiGroup": "kueue.x-k8s.io", "kind": "ProvisioningRequestConfig", "name": "dws"});
+    let check = json!({"controllerName": "kueue.x-k8s.io/provisioning-request", "parameters": parameters});
+    let mut manifests = vec![
+        object("ResourceFlavor", "gpu", json!({})),
+        object("AdmissionCheck", "dws", check),
+        object("ProvisioningRequestConfig", "dws", json!({"provisioningClassName": "queued-provisioning.gke.io"})),
+    ];
+    let checked = json!({"admissionChecksStrategy": {"admissionChecks": [{"name": "dws"}]}});
+    manifests.extend(team("a", 10_000, &["gpu"], checked));
+    let nodes = pool(json!({"count": 0, "autoscale": {"max": 16, "boot": "4m"}}));
+    let text = json!({"manifests": manifests, "nodes": nodes, "workloads": workloads(|_, _| {})});
+    assert!(work_for_each(Work::RequestTry, &scenario(&text.to_string())) < 4);
+}
+
+#[test]
+fn cycles_that_must_find_no_placement_are_skipped() {
+    let levels = json!({"levels": [{"nodeLabel": "rack"}, {"nodeLabel": "kubernetes.io/hostname"}]});
+    let preempts = json!({"withinClusterQueue": "LowerPriority", "reclaimWithinCohort": "Any"});
+    for (queues, preemption) in [(1, json!({})), (2, preempts)] {
+        let flavor = json!({"nodeLabels": {"pool": "gpu"}, "topologyName": "racks"});
+        let mut manifests = vec![object("Topology", "racks", levels.clone()), object("ResourceFlavor", "gpu", flavor)];
+        for name in ["a", "b"] {
+            manifests.extend(team(name, 1000, &["gpu"], json!({"cohortName": "all", "preemption": preemption})));
+        }
+        let workloads = workloads(|index, workload| {
+            workload["topologyRequest"] = json!({"required": "rack"});
+            workload["queue"] = json!(["a", "b"][index as usize % queues]);
+            workload["priority"] = json!(index % 3);
+        });
+        let nodes = pool(json!({"count": 8, "domains": {"rack": 4}}));
+        let scenario = scenario(&json!({"manifests": manifests, "nodes": nodes, "workloads": workloads}).to_string());
+        assert!(work_for_each(Work::Cycle, &scenario) < 6);
+        assert_as_plain(&scenario);
+    }
+}
+
+#[test]
+fn skipped_cycles_change_no_note_about_placements() {
+    for_each_of(seeds(30), |seed| assert_as_plain(&random_scenario_of(Mix::Topology, seed)));
+}

@@ -1,0 +1,26 @@
+//! Counts the work that the shortcuts are meant to save, so that a test notices a lost shortcut without a clock.
+
+use std::cell::RefCell;
+
+#[derive(Clone, Copy)]
+pub enum Work {
+    /// A scheduling cycle that is run in full.
+    Cycle,
+    /// A search for room for a ProvisioningRequest.
+    RequestTry,
+}
+
+thread_local! {
+    static COUNTS: RefCell<[usize; 2]> = const { RefCell::new([0; 2]) };
+}
+
+pub fn count(work: Work) {
+    COUNTS.with_borrow_mut(|counts| counts[work as usize] += 1);
+}
+
+/// How much of this work `run` does.
+pub fn work_of(work: Work, run: impl FnOnce()) -> usize {
+    COUNTS.take();
+    run();
+    COUNTS.take()[work as usize]
+}
