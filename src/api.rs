@@ -90,7 +90,7 @@ impl Run {
 struct Timeline<'a>(&'a Names, Vec<Event>);
 
 impl Sink for Timeline<'_> {
-    fn event(&mut self, model::Event { time, workload, kind }: &model::Event) {
+    fn event(&mut self, model::Event { time, workload, kind, .. }: &model::Event) {
         let workload = self.0.workloads[*workload].into();
         self.1.push(Event { seconds: time.seconds(), workload, name: kind.name().word(), reason: kind.reason() });
     }

@@ -8,5 +8,6 @@ pub mod metrics;
 pub mod preflight;
 pub mod samples;
 pub mod setup;
+mod slices;
 pub mod stage;
 pub mod tracker;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::setup::Setup;
+use super::slices::Slices;
 use super::stage::Stage;
 use crate::model::{Action, Admission, Event, EventKind, JobId, Note, Scenario, Sink, SinkOptions, Table, Time};
 
@@ -11,6 +12,7 @@ pub struct Tracker<'s> {
     pub setup: Setup<'s>,
     stages: Table<JobId, Stage>,
     admissions: Table<JobId, Option<Arc<Admission>>>,
+    slices: Slices,
     /// The submit times of the workloads with a `submitAfter` that have been submitted so far.
     pub late_submits: BTreeMap<JobId, Time>,
 }
@@ -37,6 +39,9 @@ pub trait Observer {
 
     fn event(&mut self, tracker: &Tracker, event: &Event, moved: StageChange);
 
+    /// Gets each event of an elastic job as the timeline has it. `event` then gets what that means for the job.
+    fn slice_event(&mut self, _tracker: &Tracker, _event: &Event) {}
+
     /// `moved` is set for a note that can change a workload's stage.
     fn note(&mut self, tracker: &Tracker, time: Time, note: &Note, moved: Option<StageChange>);
 
@@ -51,6 +56,7 @@ impl<'s> Tracker<'s> {
             setup: Setup::new(scenario),
             stages: Table::filled(scenario.workloads.len(), Stage::default),
             admissions: Table::filled(scenario.workloads.len(), || None),
+            slices: Slices::default(),
             late_submits: BTreeMap::new(),
         }
     }
@@ -95,12 +101,26 @@ impl<O: Observer> ObservedTracker<'_, '_, O> {
         let held = &mut self.tracker.admissions[event.workload];
         match &event.kind {
             EventKind::QuotaReserved(admission) => *held = Some(admission.clone()),
-            EventKind::PodsReclaimed { shrunk: Some(shrunk), .. } => *held = Some(shrunk.to.clone()),
+            kind if let Some(change) = kind.admission_change() => *held = Some(change.to.clone()),
             _ => {}
         }
         self.observer.event(self.tracker, event, moved);
         if moved.to == Stage::Absent {
             self.tracker.admissions[event.workload] = None;
+        }
+    }
+
+    #[inline(never)]
+    fn follow_any(&mut self, event: &Event) {
+        self.follow(event, self.tracker.stage(event.workload));
+    }
+
+    #[cold]
+    fn follow_slice(&mut self, event: &Event) {
+        self.observer.slice_event(self.tracker, event);
+        let Tracker { slices, stages, admissions, .. } = self.tracker;
+        for kind in slices.of_job(event, stages[event.workload], admissions[event.workload].as_ref()) {
+            self.follow_any(&Event { kind, ..*event });
         }
     }
 }
@@ -110,12 +130,13 @@ impl<O: Observer> Sink for ObservedTracker<'_, '_, O> {
         self.observer.before(self.tracker, event.time);
         // The five steps of a job that simply runs are each compiled apart, so that no observer need test the stages.
         match (&event.kind, self.tracker.stage(event.workload)) {
+            _ if event.slice > 0 => self.follow_slice(event),
             (EventKind::Created, Stage::Absent) => self.follow(event, Stage::Absent),
             (EventKind::QuotaReserved(_), Stage::Queued) => self.follow(event, Stage::Queued),
             (EventKind::Admitted, Stage::Checks) => self.follow(event, Stage::Checks),
             (EventKind::PodsReady(_), Stage::Starting) => self.follow(event, Stage::Starting),
             (EventKind::Finished(_), Stage::Running) => self.follow(event, Stage::Running),
-            (_, from) => self.follow(event, from),
+            _ => self.follow_any(event),
         }
     }
 

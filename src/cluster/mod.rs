@@ -10,6 +10,7 @@ pub mod kube_scheduler;
 mod node_loss;
 mod nodes;
 mod pods;
+mod resize;
 mod resume;
 
 pub use self::autoscaler::is_background_churn;
@@ -78,6 +79,7 @@ impl<'a> Cluster<'a> {
                 self.autoscaler().delete_requests(rt, workload);
                 self.job_controller.gangs.delete(workload);
             }
+            ClusterCommand::Grant { workload, admission } => self.grant(rt, workload, admission),
             ClusterCommand::Reassign { workload, admission } => self.kube_scheduler().reassign(rt, workload, admission),
             ClusterCommand::Check(pending) => self.checks.begin(rt, pending),
             ClusterCommand::Provision(request) => self.provision(rt, &request),

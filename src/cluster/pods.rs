@@ -80,7 +80,7 @@ impl Cluster<'_> {
     }
 
     /// Terminates the pods, which hold their nodes meanwhile. Returns when the pods are gone.
-    fn terminate(&mut self, rt: &mut Runtime, workload: JobId, pods: PodList) -> Time {
+    pub(super) fn terminate(&mut self, rt: &mut Runtime, workload: JobId, pods: PodList) -> Time {
         let gone_at = self.job_controller.end_of_termination(rt, workload);
         if gone_at == rt.now() || self.scenario.pools.is_empty() {
             self.vacate(rt, workload, &pods);

@@ -30,7 +30,7 @@ impl Kueue<'_> {
         if let KueueTask::Create(_) = task {
             return self.send_inline(rt, id, Write::Create);
         }
-        match self.job_reconciler.reconcile(&self.store, id) {
+        match self.job_reconciler.reconcile(rt, &self.store, id) {
             Some(Write::StartJob) => self.send_inline(rt, id, Write::StartJob),
             Some(Write::UpdatePodsReady) => self.send_inline(rt, id, Write::UpdatePodsReady),
             Some(Write::Finish(how)) => self.send_inline(rt, id, Write::Finish(how)),
@@ -87,8 +87,15 @@ impl Kueue<'_> {
         let write = match work {
             ReconcileWork::Task(KueueTask::Create(_)) => Some(Write::Create),
             ReconcileWork::Task(KueueTask::Resubmit(_)) => Some(Write::Resubmit),
-            ReconcileWork::Task(KueueTask::Delete(_)) => Some(Write::Delete),
-            ReconcileWork::Task(KueueTask::ReconcileJob(_)) => self.job_reconciler.reconcile(&self.store, id),
+            ReconcileWork::Task(KueueTask::Delete(job)) => {
+                self.send(rt, id, Write::Delete);
+                // An elastic job may have another slice.
+                while let Some(other) = self.store.ids.newest(job).filter(|&other| self.store.workloads.contains(other)) {
+                    self.send(rt, other, Write::Delete);
+                }
+                None
+            }
+            ReconcileWork::Task(KueueTask::ReconcileJob(_)) => self.job_reconciler.reconcile(rt, &self.store, id),
             ReconcileWork::Task(KueueTask::Reconcile(_)) => self.workload_controller.reconcile(rt, &self.store, id),
             ReconcileWork::Task(KueueTask::ReconcileRequests(_)) => self.provisioning.reconcile(&self.store, id),
             ReconcileWork::Task(_) | ReconcileWork::InitPodsReady => None,
@@ -102,6 +109,7 @@ impl Kueue<'_> {
     /// Makes a write whose first request has its token.
     #[inline(never)]
     fn send(&mut self, rt: &mut KueueRuntime, id: WorkloadId, write: Write) {
+        let id = if let Write::CreateSlice(_) = write { self.store.ids.add(id.job) } else { id };
         self.send_inline(rt, id, write);
     }
 
@@ -116,7 +124,7 @@ impl Kueue<'_> {
                 throttle.update_status(rt.now(), queue, self.store.cluster_queue_behind(queue));
             }
             follow_up = match write {
-                Write::Create | Write::Resubmit => {
+                Write::Create | Write::CreateSlice(_) | Write::Resubmit => {
                     self.store.scenario.settings.pods_ready.map(|_| ReconcileWork::InitPodsReady)
                 }
                 Write::Finish(_) => Some(ReconcileWork::RemoveFinalizer),

@@ -96,9 +96,11 @@ impl<'a> Kueue<'a> {
         }
     }
 
-    /// Whether the job's Workload holds its `number`th reservation and is not evicted.
-    pub fn holds_reservation(&self, job: JobId, number: u32) -> bool {
-        self.store.workload_of(job).is_some_and(|stored| stored.holds_reservation(number))
+    /// The Workload that holds the job's `number`th reservation, unless it is evicted.
+    pub fn holder_of(&self, job: JobId, number: u32) -> Option<WorkloadId> {
+        let stored = |id| self.store.workloads.get(id);
+        let mut slices = std::iter::successors(self.store.ids.newest(job), |&id| stored(id)?.replaces());
+        slices.find(|&id| stored(id).is_some_and(|each| each.holds_reservation(number)))
     }
 
     /// The number of the reservation that the Workload holds. `None` if it holds none, or is evicted.
@@ -175,7 +177,7 @@ impl<'a> Kueue<'a> {
 
     /// The one way in which a Workload or its Job changes, whoever writes.
     #[inline(never)]
-    fn write(&mut self, rt: &mut KueueRuntime, workload: WorkloadId, write: Write) {
+    pub fn write(&mut self, rt: &mut KueueRuntime, workload: WorkloadId, write: Write) {
         self.write_inline(rt, workload, write);
     }
 

@@ -115,14 +115,14 @@ fn stored(rt: &KueueRuntime, id: WorkloadId, state: &WorkloadState) -> Workload 
 /// Emits the events that bring the timeline's readers to the workload's current stage. Past evictions are left out,
 /// since they did not happen in this run.
 fn announce(rt: &mut KueueRuntime, id: WorkloadId, state: &WorkloadState) {
-    rt.emit(id.job, EventKind::Created);
+    rt.emit(id, EventKind::Created);
     let Some(holding) = state.holding.as_ref().filter(|_| !state.inactive) else { return };
-    rt.emit(id.job, EventKind::QuotaReserved(holding.admission.clone()));
+    rt.emit(id, EventKind::QuotaReserved(holding.admission.clone()));
     if holding.admitted.is_some() {
-        rt.emit(id.job, EventKind::Admitted);
+        rt.emit(id, EventKind::Admitted);
     }
     if state.is_running() {
-        rt.emit(id.job, EventKind::PodsReady(Readiness::Started));
+        rt.emit(id, EventKind::PodsReady(Readiness::Started));
     }
 }
 

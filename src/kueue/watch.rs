@@ -70,7 +70,10 @@ impl<'a> Kueue<'a> {
         }
         self.notify_scheduler(rt);
         if event == WatchEvent::Gone {
-            return self.store.remove(workload);
+            if let Some(older) = self.store.remove(workload) {
+                self.job_reconciler.notify_slice(rt, &self.store, older);
+            }
+            return;
         }
         self.workload_controller.notify(rt, &self.store, workload);
         if changed.has(Fields::QUOTA | Fields::PODS_READY) {

@@ -80,6 +80,8 @@ worded! {
         RequeueBatch = "requeueBatch",
         UngatePods = "ungatePods",
         NodeBatch = "nodeBatch",
+        ResizeWorkload = "resizeWorkload",
+        FinishSlice = "finishSlice",
     }
 }
 

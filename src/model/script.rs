@@ -45,6 +45,12 @@ pub enum Action {
         workload: JobId,
         priority: i32,
     },
+    /// Sets the size of one pod set of an elastic job.
+    Resize {
+        workload: JobId,
+        set: usize,
+        pods: u32,
+    },
     /// Marks the workload Finished, whatever its state.
     Finish(JobId),
     /// Submits a workload that has `submitAfter`.

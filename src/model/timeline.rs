@@ -13,6 +13,8 @@ use super::{
 pub struct Event {
     pub time: Time,
     pub workload: JobId,
+    /// Which of an elastic job's Workloads the event is of, from 1. It is 0 for any other job.
+    pub slice: u32,
     pub kind: EventKind,
 }
 
@@ -32,8 +34,15 @@ pub enum EventKind {
     /// A total of `pods` pods need no more quota. `shrunk` is set if the reservation gives quota back.
     PodsReclaimed {
         pods: u32,
-        shrunk: Option<Arc<ShrunkAdmission>>,
+        shrunk: Option<Arc<AdmissionChange>>,
     },
+    /// An elastic job's Workload is changed in place to `pods` pods. `change` is set if its reservation changes too.
+    Resized {
+        pods: u32,
+        change: Option<Arc<AdmissionChange>>,
+    },
+    /// A slice of an elastic job is finished, and the job goes on.
+    SliceReplaced,
     /// `requeue_count` is set after a timeout, `by` after a preemption.
     Evicted {
         reason: Eviction,
@@ -93,9 +102,9 @@ impl Admission {
     }
 }
 
-/// A reservation before and after pods that are no longer needed gave their quota back.
+/// A reservation before and after its number of pods changed.
 #[derive(Clone, Debug, PartialEq)]
-pub struct ShrunkAdmission {
+pub struct AdmissionChange {
     pub from: Arc<Admission>,
     pub to: Arc<Admission>,
 }
@@ -186,6 +195,7 @@ worded! {
         PodsReady = "PodsReady",
         PodsNotReady = "PodsNotReady",
         PodsReclaimed = "PodsReclaimed",
+        Resized = "Resized",
         Evicted = "Evicted",
         QuotaReleased = "QuotaReleased",
         Requeued = "Requeued",
@@ -219,13 +229,25 @@ impl EventName {
             EventName::Evicted => words::<Eviction>(),
             EventName::Requeued => words::<Requeue>(),
             EventName::Deactivated => words::<Deactivation>(),
-            EventName::Finished => vec!["Succeeded", "Failed"],
+            EventName::Finished => vec!["Succeeded", "Failed", SLICE_REPLACED],
             _ => Vec::new(),
         }
     }
 }
 
+/// The reason of a `Finished` that ends a slice and not its job.
+pub const SLICE_REPLACED: &str = "WorkloadSliceReplaced";
+
 impl EventKind {
+    /// How the event changes a reservation that goes on.
+    #[inline(always)]
+    pub fn admission_change(&self) -> Option<&AdmissionChange> {
+        match self {
+            EventKind::PodsReclaimed { shrunk: change, .. } | EventKind::Resized { change, .. } => change.as_deref(),
+            _ => None,
+        }
+    }
+
     pub fn name(&self) -> EventName {
         match self {
             EventKind::Created => EventName::Created,
@@ -243,7 +265,8 @@ impl EventKind {
             EventKind::Deactivated { .. } => EventName::Deactivated,
             EventKind::Reactivated => EventName::Reactivated,
             EventKind::Deleted => EventName::Deleted,
-            EventKind::Finished(_) => EventName::Finished,
+            EventKind::Resized { .. } => EventName::Resized,
+            EventKind::Finished(_) | EventKind::SliceReplaced => EventName::Finished,
             EventKind::Step { step, .. } => match step {
                 Step::Queued => EventName::Queued,
                 Step::Popped => EventName::Popped,
@@ -266,6 +289,7 @@ impl EventKind {
             EventKind::Deactivated { cause, .. } => cause.word(),
             EventKind::Finished(Completion::Succeeded) => "Succeeded",
             EventKind::Finished(_) => "Failed",
+            EventKind::SliceReplaced => SLICE_REPLACED,
             _ => "",
         }
     }
@@ -283,7 +307,7 @@ impl EventKind {
     pub fn pods(&self) -> Option<u32> {
         match self {
             EventKind::QuotaReserved(admission) => Some(admission.pods()),
-            EventKind::PodsReclaimed { pods, .. } => Some(*pods),
+            EventKind::PodsReclaimed { pods, .. } | EventKind::Resized { pods, .. } => Some(*pods),
             _ => None,
         }
     }

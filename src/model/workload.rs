@@ -1,5 +1,7 @@
 //! What a workload asks for, and how it behaves once it is admitted.
 
+use smallvec::SmallVec;
+
 use super::{
     Amount, BehaviourId, CheckId, Dist, Duration, LocalQueueId, NodeConstraints, RequestState, ResourceId, Resources,
     ShapeId, Slowdown, Symbol, Time, TopologyRequest, worded,
@@ -61,6 +63,9 @@ pub struct Shape {
     /// There is at least one pod set, and at least one pod in all.
     pub pod_sets: Vec<PodSet>,
 }
+
+/// A number of pods for each pod set.
+pub type PodCounts = SmallVec<[u32; 2]>;
 
 impl Shape {
     /// The index of the other pod set in the same topology group as `set`.
@@ -136,6 +141,8 @@ pub struct Behaviour {
     pub pod_priority: PodPriority,
     /// The workload is known to run until it is deleted, so a forecast draws no run time for it.
     pub serves: bool,
+    /// The job can be resized while it runs, and has a Workload for each time that it grows.
+    pub elastic: bool,
 }
 
 /// Pods that succeed before the others of their gang.
@@ -188,6 +195,7 @@ impl Default for Behaviour {
             active_deadline: Dist::NEVER,
             pod_priority: PodPriority::default(),
             serves: false,
+            elastic: false,
         }
     }
 }

@@ -19,6 +19,7 @@ pub fn sentence(event: EventName, reason: &str, detail: &str) -> Option<String> 
         EventName::PodsReady => "All its pods are ready.".into(),
         EventName::PodsNotReady => "One of its pods is no longer ready.".into(),
         EventName::PodsReclaimed => format!("It no longer needs quota for {detail} of its pods."),
+        EventName::Resized => format!("It is resized to {detail} pods."),
         EventName::Evicted if !detail.is_empty() => format!("It is preempted by {detail}."),
         EventName::Evicted => format!("It is evicted ({reason})."),
         EventName::Requeued => "It rejoins the queue.".into(),

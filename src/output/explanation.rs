@@ -185,7 +185,7 @@ impl ExplanationWriter<'_> {
             EventKind::Finished(Completion::DeadlineExceeded) => {
                 "It has passed its activeDeadlineSeconds, so it fails.".into()
             }
-            EventKind::PodsReclaimed { pods, .. } => plain(&pods.to_string())?,
+            EventKind::PodsReclaimed { pods, .. } | EventKind::Resized { pods, .. } => plain(&pods.to_string())?,
             _ => plain("")?,
         })
     }

@@ -39,7 +39,7 @@ pub struct TimelineWriter<'a> {
 impl<'a> TimelineWriter<'a> {
     /// `steps` adds the controllers' inner steps.
     pub fn new(out: impl Write + 'a, names: &'a Names, steps: bool) -> Self {
-        let sheet = CsvBuffer::new(out, FILE.mark.split(',').chain(["domains"]));
+        let sheet = CsvBuffer::new(out, FILE.mark.split(',').chain(["domains", "slice"]));
         TimelineWriter { sheet, names, steps, flavors: FlavorText::default() }
     }
 
@@ -64,7 +64,7 @@ impl Sink for TimelineWriter<'_> {
                 .text(&names.cluster_queues[admission.cluster_queue])
                 .text(self.flavors.of(admission, names))
                 .whole(admission.pods()),
-            EventKind::PodsReclaimed { pods, .. } => sheet.empty().empty().whole(*pods),
+            EventKind::PodsReclaimed { pods, .. } | EventKind::Resized { pods, .. } => sheet.empty().empty().whole(*pods),
             _ => sheet.empty().empty().empty(),
         };
         match kind.requeue_count() {
@@ -80,6 +80,10 @@ impl Sink for TimelineWriter<'_> {
         match kind {
             EventKind::TopologyAssigned(admission) => sheet.text(&placement::domains(admission, names)),
             _ => sheet.empty(),
+        };
+        match event.slice {
+            0 => sheet.empty(),
+            slice => sheet.whole(slice),
         };
         sheet.end_row();
     }

@@ -2,13 +2,15 @@
 
 use std::collections::VecDeque;
 
+use rustc_hash::FxHashMap;
+
 use super::could_start_later::{Attempts, could_have_started};
 use super::triggers::Triggers;
 use super::{ClusterCommand, KueueTask, Runtime};
 use crate::engine::KeyedRng;
 use crate::model::{
-    Deactivation, Duration, Event, EventKind, Job, JobId, Latency, Note, Purpose, Reaction, Scenario, Sink,
-    SinkOptions, Step, TieBreak, Time, Uid,
+    Deactivation, Duration, Event, EventKind, Job, JobId, Latency, Note, PodCounts, Purpose, Reaction, Scenario, Sink,
+    SinkOptions, Step, TieBreak, Time, Uid, WorkloadId,
 };
 
 pub struct KueueRuntime<'a> {
@@ -18,6 +20,8 @@ pub struct KueueRuntime<'a> {
     pub commands: VecDeque<ClusterCommand>,
     triggers: Triggers,
     shows_steps: bool,
+    /// The number that the timeline gives each Workload of an elastic job.
+    slices: FxHashMap<WorkloadId, u32>,
 }
 
 impl<'a> KueueRuntime<'a> {
@@ -25,7 +29,7 @@ impl<'a> KueueRuntime<'a> {
         let mut shared = Runtime::new(scenario, seed, sink);
         let triggers = Triggers::new(&mut shared);
         let shows_steps = shared.wants.steps || triggers.wait_for_steps();
-        KueueRuntime { shared, commands: VecDeque::new(), triggers, shows_steps }
+        KueueRuntime { shared, commands: VecDeque::new(), triggers, shows_steps, slices: FxHashMap::default() }
     }
 
     pub fn now(&self) -> Time {
@@ -68,6 +72,11 @@ impl<'a> KueueRuntime<'a> {
     /// The Job object, from which Kueue makes a Workload.
     pub fn job(&self, job: JobId) -> &'a Job {
         &self.shared.scenario.workloads[job]
+    }
+
+    /// The Job's present size, which only an elastic job's owner changes.
+    pub fn pod_counts(&self, job: JobId) -> PodCounts {
+        self.shared.pod_counts(job)
     }
 
     pub fn rng(&self, purpose: Purpose, job: JobId) -> KeyedRng {
@@ -123,25 +132,40 @@ impl<'a> KueueRuntime<'a> {
         self.shared.progress(Duration::ZERO);
     }
 
-    pub fn emit(&mut self, job: JobId, kind: EventKind) {
-        self.shared.keep_open();
-        self.triggers.count(&mut self.shared, job, &kind);
-        self.shared.sink.event(&Event { time: self.shared.now(), workload: job, kind });
+    pub fn number_slice(&mut self, id: WorkloadId, number: u32) {
+        self.slices.insert(id, number);
     }
 
-    /// Emits Deactivated, adding whether the job could have started later. Kueue cannot know that; reports need it.
-    pub fn emit_deactivation(&mut self, job: JobId, cause: Deactivation, attempts: &Attempts) {
-        let could_have_started = could_have_started(self.shared.scenario, self.shared.seed, job, attempts);
-        self.emit(job, EventKind::Deactivated { cause, could_have_started });
+    pub fn emit(&mut self, id: WorkloadId, kind: EventKind) {
+        self.shared.keep_open();
+        self.triggers.count(&mut self.shared, id.job, &kind);
+        self.send_to_sink(id, kind);
     }
 
     #[inline(always)]
-    pub fn step(&mut self, job: JobId, step: Step, requeue_count: u32) {
+    fn send_to_sink(&mut self, id: WorkloadId, kind: EventKind) {
+        let slice = if self.slices.is_empty() { 0 } else { self.slice_number(id) };
+        self.shared.sink.event(&Event { time: self.shared.now(), workload: id.job, slice, kind });
+    }
+
+    #[cold]
+    fn slice_number(&self, id: WorkloadId) -> u32 {
+        self.slices.get(&id).copied().unwrap_or(0)
+    }
+
+    /// Emits Deactivated, adding whether the job could have started later. Kueue cannot know that; reports need it.
+    pub fn emit_deactivation(&mut self, id: WorkloadId, cause: Deactivation, attempts: &Attempts) {
+        let could_have_started = could_have_started(self.shared.scenario, self.shared.seed, id.job, attempts);
+        self.emit(id, EventKind::Deactivated { cause, could_have_started });
+    }
+
+    #[inline(always)]
+    pub fn step(&mut self, id: WorkloadId, step: Step, requeue_count: u32) {
         if self.shows_steps {
             let kind = EventKind::Step { step, requeue_count };
-            self.triggers.count(&mut self.shared, job, &kind);
+            self.triggers.count(&mut self.shared, id.job, &kind);
             if self.shared.wants.steps {
-                self.shared.sink.event(&Event { time: self.shared.now(), workload: job, kind });
+                self.send_to_sink(id, kind);
             }
         }
     }

@@ -8,6 +8,8 @@ mod task;
 mod triggers;
 mod work;
 
+use rustc_hash::FxHashMap;
+
 pub use self::could_start_later::{Attempts, could_have_started};
 use self::delays::Delays;
 pub use self::draws::{check_answer, could_start, last_checkpoint, runtime, startup, uid};
@@ -17,7 +19,7 @@ pub use self::task::{
 };
 pub use self::work::undisturbed_runtime;
 use crate::engine::{EventQueue, KeyedRng, TaskRank};
-use crate::model::{Dist, Duration, Event, JobId, Note, Purpose, Reaction, Scenario, Sink, SinkOptions, Time};
+use crate::model::{Dist, Duration, Event, JobId, Note, PodCounts, Purpose, Reaction, Scenario, Sink, SinkOptions, Time};
 
 /// What the cluster is handed. It can plan tasks and send notes, but only Kueue writes the timeline.
 pub struct Runtime<'a> {
@@ -39,6 +41,8 @@ pub struct Runtime<'a> {
 
     /// See `ClusterState::ran_before`.
     pub ran_before: Duration,
+    /// The sizes of the elastic jobs that have been resized.
+    resized: FxHashMap<JobId, PodCounts>,
     sink: &'a mut dyn Sink,
 }
 
@@ -57,6 +61,7 @@ impl<'a> Runtime<'a> {
             progress_count: 0,
             scripted_ahead: 0,
             ran_before: Duration::ZERO,
+            resized: FxHashMap::default(),
             sink,
         }
     }
@@ -77,6 +82,23 @@ impl<'a> Runtime<'a> {
     /// Now, as Kueue stores it.
     pub fn second(&self) -> Time {
         self.stamp(self.now())
+    }
+
+    /// How many pods of this set the Job's spec has now.
+    #[inline]
+    pub fn pod_count(&self, job: JobId, set: usize) -> u32 {
+        let resized = if self.resized.is_empty() { None } else { self.resized.get(&job) };
+        resized.map_or_else(|| self.scenario.shape_of(job).pod_sets[set].pods, |counts| counts[set])
+    }
+
+    pub fn pod_counts(&self, job: JobId) -> PodCounts {
+        (0..self.scenario.shape_of(job).pod_sets.len()).map(|set| self.pod_count(job, set)).collect()
+    }
+
+    pub fn set_pod_count(&mut self, job: JobId, set: usize, pods: u32) {
+        let mut counts = self.pod_counts(job);
+        counts[set] = pods;
+        self.resized.insert(job, counts);
     }
 
     pub fn rng(&self, purpose: Purpose, workload: JobId) -> KeyedRng {

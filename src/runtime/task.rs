@@ -182,6 +182,11 @@ pub enum ClusterCommand {
     Check(PendingCheck),
     Provision(Box<ProvisioningRequest>),
     DeleteRequests(JobId),
+    /// A running elastic job may have as many pods as this admission counts.
+    Grant {
+        workload: JobId,
+        admission: Arc<Admission>,
+    },
     /// Replaces the topology assignment by which the workload's pods are placed.
     Reassign {
         workload: JobId,

@@ -40,7 +40,8 @@ impl Triggers {
     /// Counts a timeline event, and schedules the scripted events that wait for this occurrence of it.
     #[inline]
     pub fn count(&mut self, rt: &mut Runtime, job: JobId, kind: &EventKind) {
-        if !self.watched.is_empty() {
+        // What waits for a job's `Finished` waits for the end of the job, not of one slice.
+        if !self.watched.is_empty() && !matches!(kind, EventKind::SliceReplaced) {
             self.count_watched(rt, job, kind.name());
         }
     }

@@ -20,6 +20,8 @@ struct RefereeWorkload {
     inactive: bool,
     over: bool,
     timeouts: u32,
+    /// When a newer slice of the job reserved quota in this one's place.
+    replaced_at: Option<Time>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,7 +42,8 @@ struct ObjectsUntil<'s> {
 pub struct Referee<'s> {
     scenario: &'s Scenario,
     now: Time,
-    lives: BTreeMap<JobId, RefereeWorkload>,
+    /// By job and slice.
+    lives: BTreeMap<(JobId, u32), RefereeWorkload>,
     /// Every version of the objects. Kueue sees a change late, so a decision may follow any recent version.
     rules: Vec<ObjectsUntil<'s>>,
     /// When `blockAdmission` began to block the scheduler without a break, and when the block last ended. A blocked
@@ -135,7 +138,7 @@ impl<'s> Referee<'s> {
     pub fn nobody_is_lost(&self, ending: Ending) {
         for (id, workload) in self.scenario.workloads.iter() {
             let life =
-                self.lives.get(&id).unwrap_or_else(|| panic!("seed {}: {id:?} was never created", self.scenario.seed));
+                self.slices_of(id).next_back().unwrap_or_else(|| panic!("seed {}: {id:?} was never created", self.scenario.seed));
             let is_leaving = !life.over && life.reserved.is_some() && (life.evicted || life.inactive);
             assert!(
                 workload.submit <= ending.time && !(is_leaving && ending.ended == crate::model::Ended::Done),
@@ -143,6 +146,10 @@ impl<'s> Referee<'s> {
                 self.scenario.seed
             );
         }
+    }
+
+    fn slices_of(&self, job: JobId) -> impl DoubleEndedIterator<Item = &RefereeWorkload> {
+        self.lives.range((job, 0)..=(job, u32::MAX)).map(|(_, life)| life)
     }
 
     /// The versions of the objects by which Kueue may have decided the write that is now made to this job.
@@ -161,14 +168,22 @@ impl<'s> Referee<'s> {
     }
 
     fn within_quota(&self, job: JobId, new: &Admission) -> bool {
-        let holders = self.lives.values().filter(|life| !life.inactive && !life.over);
-        // Kueue admits into room that this cycle's victims are still leaving.
-        let held: Vec<_> = holders.filter(|life| !life.evicted).filter_map(|life| life.reserved.as_deref()).collect();
+        // Kueue admits into room that this cycle's victims are still leaving. For the rest of a cycle it also counts
+        // a job that has grown as less than it is.
+        let counts = |life: &RefereeWorkload| !life.inactive && !life.over && !life.evicted && life.replaced_at.is_none();
+        let has_just_grown = |job| self.slices_of(job).any(|life| life.replaced_at.is_some_and(|at| at + LAG > self.now));
+        let holders = self.lives.iter().filter(|&(&(each, _), life)| each != job && counts(life) && !has_just_grown(each));
+        let held: Vec<_> = holders.filter_map(|(_, life)| life.reserved.as_deref()).collect();
+        let mut new = new.clone();
+        for (key, old) in self.slices_of(job).filter_map(|life| life.reserved.as_ref()).flat_map(|old| &old.usage) {
+            new.usage.iter_mut().filter(|(each, _)| each == key).for_each(|(_, more)| *more = (*more - *old).at_least_zero());
+        }
+        let new = &new;
         self.in_force(job).any(|rules| rules.allow(new, &held))
     }
 
-    fn within_policy(&self, victim: JobId, preemptor: JobId, reason: Eviction) -> bool {
-        let Some(held) = &self.lives[&victim].reserved else { return false };
+    fn within_policy(&self, (victim, slice): (JobId, u32), preemptor: JobId, reason: Eviction) -> bool {
+        let Some(held) = &self.lives[&(victim, slice)].reserved else { return false };
         let had = |id| {
             let later = self.priorities.iter().filter(move |(each, _)| *each == id).map(|&(_, priority)| priority);
             later.chain([self.scenario.shape_of(id).priority])
@@ -194,7 +209,7 @@ impl<'s> Referee<'s> {
 
     /// The workload's state after the event; `None` if the event is illegal at this point.
     fn after(&self, event: &Event) -> Option<RefereeWorkload> {
-        let Some(life) = self.lives.get(&event.workload).cloned() else {
+        let Some(life) = self.lives.get(&(event.workload, event.slice)).cloned() else {
             return (event.kind == EventKind::Created).then(RefereeWorkload::default);
         };
         let limit = self.scenario.settings.pods_ready.and_then(|rules| rules.backoff_limit).unwrap_or(u32::MAX);
@@ -229,7 +244,7 @@ impl<'s> Referee<'s> {
             }
             EventKind::Evicted { reason, by, .. } => {
                 let may = if reason.is_deactivation() { life.inactive } else { reserved && active };
-                let by_policy = by.is_none_or(|by| self.within_policy(event.workload, by, reason));
+                let by_policy = by.is_none_or(|by| self.within_policy((event.workload, event.slice), by, reason));
                 (may && !life.evicted && by_policy, RefereeWorkload { evicted: true, ..life })
             }
             EventKind::QuotaReleased => (
@@ -242,8 +257,13 @@ impl<'s> Referee<'s> {
                 (active && has_limit, RefereeWorkload { inactive: true, timeouts: 0, ..life })
             }
             EventKind::Reactivated => (life.inactive, RefereeWorkload { inactive: false, ..life }),
-            EventKind::Finished(_) => (life.admitted, RefereeWorkload { over: true, ..life }),
-            EventKind::PodsReclaimed { ref shrunk, .. } => match shrunk {
+            // An elastic job can end while its newest slice waits.
+            EventKind::Finished(_) => (life.admitted || event.slice > 0, RefereeWorkload { over: true, ..life }),
+            EventKind::SliceReplaced => {
+                (self.lives.contains_key(&(event.workload, event.slice + 1)), RefereeWorkload { over: true, ..life })
+            }
+            EventKind::Resized { change: None, .. } => (event.slice > 0, life),
+            EventKind::PodsReclaimed { ref shrunk, .. } | EventKind::Resized { change: ref shrunk, .. } => match shrunk {
                 Some(shrunk) => (
                     active && life.reserved.as_ref() == Some(&shrunk.from) && shrunk.to.pods() < shrunk.from.pods(),
                     RefereeWorkload { reserved: Some(shrunk.to.clone()), ..life },
@@ -261,7 +281,11 @@ impl Sink for Referee<'_> {
     fn event(&mut self, event: &Event) {
         assert!(std::mem::replace(&mut self.now, event.time) <= event.time, "time runs backwards");
         let life = self.after(event).unwrap_or_else(|| panic!("seed {}: illegal {event:?}", self.scenario.seed));
-        self.lives.insert(event.workload, life);
+        if let EventKind::QuotaReserved(_) = event.kind {
+            let older = self.lives.range_mut((event.workload, 0)..(event.workload, event.slice));
+            older.for_each(|(_, life)| _ = life.replaced_at.get_or_insert(event.time));
+        }
+        self.lives.insert((event.workload, event.slice), life);
     }
 
     fn note(&mut self, time: Time, note: &Note) {

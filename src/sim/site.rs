@@ -23,8 +23,9 @@ fn size(scenario: &Scenario) -> u64 {
     let pods = scenario.workloads.values();
     let pods = pods.map(|job| scenario.behaviours[job.behaviour].completions.unwrap_or(1).max(of_shape[job.shape]));
     let nodes = scenario.pools.values().map(|pool| pool.most);
+    let added = scenario.events.iter().map(|event| if let Action::Resize { pods, .. } = event.action { pods } else { 0 });
     let others = scenario.events.len() + scenario.all_objects().count();
-    pods.chain(nodes).map(u64::from).sum::<u64>() + others as u64
+    pods.chain(nodes).chain(added).map(u64::from).sum::<u64>() + others as u64
 }
 
 /// Whether something has made the task needless since it was planned.
@@ -33,7 +34,7 @@ fn is_stale(kueue: &Kueue, cluster: &Cluster, time: Time, task: &Task) -> bool {
     match task {
         Task::Act(_) => false,
         Task::Check(pending, _) | Task::Request(pending, _) => {
-            !kueue.holds_reservation(pending.workload, pending.reservation)
+            kueue.holder_of(pending.workload, pending.reservation).is_none()
         }
         Task::Kueue(task) => kueue.is_stale(time, task),
         Task::Cluster(task) => cluster.is_stale(task),
@@ -197,19 +198,17 @@ impl<'a> Site<'a> {
         self.tasks_run += 1;
         match task {
             Task::Act(index) => self.act(index),
-            Task::Check(pending, _) | Task::Request(pending, _)
-                if !self.kueue.holds_reservation(pending.workload, pending.reservation) => {}
             Task::Check(pending, state) => {
-                let requeue_after = requeue_after(&self.rt.shared, pending);
-                let answer = Write::AnswerCheck { check: pending.check, state, requeue_after };
-                self.kueue.write_for_job(&mut self.rt, pending.workload, answer);
+                if let Some(holder) = self.kueue.holder_of(pending.workload, pending.reservation) {
+                    let requeue_after = requeue_after(&self.rt.shared, pending);
+                    let answer = Write::AnswerCheck { check: pending.check, state, requeue_after };
+                    self.kueue.write(&mut self.rt, holder, answer);
+                }
             }
             Task::Request(pending, state) => {
-                self.kueue.write_for_job(
-                    &mut self.rt,
-                    pending.workload,
-                    Write::AnswerRequest { check: pending.check, state },
-                );
+                if let Some(holder) = self.kueue.holder_of(pending.workload, pending.reservation) {
+                    self.kueue.write(&mut self.rt, holder, Write::AnswerRequest { check: pending.check, state });
+                }
             }
             Task::Kueue(KueueTask::Reconcile(workload))
                 if self.retry_loops.should_pause(&mut self.rt.shared, &self.kueue, workload) => {}
@@ -254,6 +253,13 @@ impl<'a> Site<'a> {
             Action::Reactivate(job) => kueue.write_for_job(kueue_rt, job, Write::Reactivate),
             Action::SetPriority { workload, priority } => {
                 kueue.write_for_job(kueue_rt, workload, Write::SetPriority(priority))
+            }
+            Action::Resize { workload, set, pods } => {
+                let before = rt.pod_count(workload, set);
+                if pods != before {
+                    cluster.resize(rt, workload, set, pods);
+                    kueue.write_for_job(kueue_rt, workload, Write::JobResized { has_grown: pods > before });
+                }
             }
             Action::Delete(job) => {
                 cluster.stop(rt, job);

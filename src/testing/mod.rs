@@ -2,6 +2,7 @@
 
 mod random;
 mod random_cloud;
+mod random_elastic;
 mod random_jobs;
 mod random_topology;
 mod work;

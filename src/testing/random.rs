@@ -5,6 +5,7 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
 
+use super::random_elastic::add_elastic_jobs;
 use super::random_jobs::add_job_lives;
 use super::random_topology;
 use crate::model::Scenario;
@@ -54,7 +55,7 @@ pub fn random_scenario_of(mix: Mix, seed: u64) -> Scenario {
         if matches!(mix, Mix::LoneQueues | Mix::Contended | Mix::Throttled) { 60 } else { rng.random_range(4..=24) };
     let (memory, fair, by_usage) = (rng.random_bool(0.4), rng.random_bool(0.3), rng.random_bool(0.15));
     let mut writer = Writer { rng, mix, queues, flavors, workloads, memory, fair, by_usage };
-    let scenario = add_job_lives(writer.scenario(seed), seed);
+    let scenario = add_elastic_jobs(add_job_lives(writer.scenario(seed), seed), seed);
     super::generated(&without_nulls(super::random_cloud::add_cloud(scenario, seed)))
 }
 

@@ -51,6 +51,11 @@ fn every_job_recording_matches() {
     assert_eq!(mismatches("tests/recordings/jobs"), (13, Vec::new()));
 }
 
+#[test]
+fn every_elastic_recording_matches() {
+    assert_eq!(mismatches("tests/recordings/elastic"), (7, Vec::new()));
+}
+
 /// The mean of each figure over 20 seeds lies in the range of the real runs, widened by `slack` of each end.
 fn check_totals(folder: &str, figures: &[&str], slack: fn(f64) -> f64) {
     let sandbox =

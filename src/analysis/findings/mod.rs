@@ -119,7 +119,7 @@ impl Observer for Findings<'_> {
             self.timed_out(tracker, event.time, moved);
         } else if let EventKind::Evicted { by: Some(preemptor), .. } = event.kind {
             self.loops.preempted(event.time, event.workload, preemptor, &mut self.log);
-        } else if let EventKind::PodsReclaimed { shrunk: Some(shrunk), .. } = &event.kind {
+        } else if let Some(shrunk) = event.kind.admission_change() {
             self.returns.shrunk(shrunk);
         }
         if moved.is_change() {

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::log::{FindingKind, Log};
 use crate::analysis::setup::Setup;
 use crate::model::{
-    Admission, Amount, ClusterQueueId, FlavorId, FlavorResource, JobId, Scenario, ShrunkAdmission, Time,
+    Admission, Amount, ClusterQueueId, FlavorId, FlavorResource, JobId, Scenario, AdmissionChange, Time,
 };
 use crate::text::prose;
 
@@ -104,7 +104,7 @@ impl StockedOutRetries {
         self.count(admission, |amount| -amount);
     }
 
-    pub fn shrunk(&mut self, shrunk: &ShrunkAdmission) {
+    pub fn shrunk(&mut self, shrunk: &AdmissionChange) {
         self.released(&shrunk.from);
         self.count(&shrunk.to, |amount| amount);
     }

@@ -31,7 +31,7 @@ use self::life::TimeCategory;
 use super::tracker::{Observer, StageChange, Tracker};
 use crate::model::{
     Action, Completion, Duration, Ended, Ending, Event, EventKind, JobId, Note, Object, Resources, Scenario,
-    ShrunkAdmission, Table, Time,
+    AdmissionChange, Table, Time,
 };
 use crate::runtime::{Attempts, could_have_started, could_start, undisturbed_runtime};
 
@@ -187,7 +187,7 @@ impl<'s> Metrics<'s> {
     }
 
     #[inline(never)]
-    fn shrink(&mut self, time: Time, workload: JobId, phase: TimeCategory, shrunk: &ShrunkAdmission) {
+    fn shrink(&mut self, time: Time, workload: JobId, phase: TimeCategory, shrunk: &AdmissionChange) {
         self.enter_applied(time);
         for (admission, sign, from, to) in
             [(&shrunk.from, -1, phase, TimeCategory::Out), (&shrunk.to, 1, TimeCategory::Out, phase)]
@@ -216,7 +216,7 @@ impl Observer for Metrics<'_> {
         let (time, id) = (event.time, event.workload);
         let life = &mut self.lives[id];
         let (from, to) = (TimeCategory::of(moved.from), TimeCategory::of(moved.to));
-        if let EventKind::PodsReclaimed { shrunk: Some(shrunk), .. } = &event.kind {
+        if let Some(shrunk) = event.kind.admission_change() {
             return self.shrink(time, id, to, shrunk);
         }
         if from == to {

@@ -169,7 +169,7 @@ impl Observer for Sampler<'_> {
             _ => {}
         }
         let Some(totals) = &mut self.totals else { return };
-        if let EventKind::PodsReclaimed { shrunk: Some(shrunk), .. } = &event.kind {
+        if let Some(shrunk) = event.kind.admission_change() {
             totals.resized(event.time, moved.to, &shrunk.from, &shrunk.to);
         } else if moved.is_change() {
             totals.moved(tracker, event.time, moved);

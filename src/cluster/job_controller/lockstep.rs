@@ -23,12 +23,17 @@ impl Lockstep {
         Lockstep { done: state.work_done, early_ends: ended.count(), ..Lockstep::default() }
     }
 
+    pub fn is_advancing(&self) -> bool {
+        self.working.is_some()
+    }
+
     pub fn done_by(&self, now: Time) -> Duration {
         self.done + self.working.map_or(Duration::ZERO, |(since, slowdown)| (now - since).scaled(slowdown.recip()))
     }
 
     /// Starts or continues the work. Returns when the next pods succeed early or, if none will, when the work ends.
     pub fn resume(&mut self, rt: &Runtime, workload: JobId, slowdown: f64) -> Time {
+        self.pause(rt.now());
         self.working = Some((rt.now(), slowdown));
         let goal = self.next_early_end(rt, workload).map_or_else(|| runtime(rt, workload, 0), |early| early.after);
         rt.now() + (goal - self.done).scaled(slowdown)

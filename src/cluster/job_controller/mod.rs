@@ -83,7 +83,7 @@ impl JobController {
                 gang.report_at(rt, rt.now(), report);
             }
         }
-        self.create_missing_pods(rt, workload);
+        self.create_missing_pods(rt, workload, false);
         if rt.scenario.behaviour_of(workload).active_deadline != Dist::NEVER {
             self.plan_deadline(rt, workload, rt.second());
         }
@@ -146,13 +146,33 @@ impl JobController {
             }
         }
         if is_short {
-            self.create_missing_pods(rt, workload);
+            self.create_missing_pods(rt, workload, false);
         }
         None
     }
 
+    /// Follows a change of the Job's parallelism or of its admission. Returns the pods that must leave their nodes.
+    pub(super) fn resize(&mut self, rt: &mut Runtime, workload: JobId, before: &[u32]) -> PodList {
+        let gang = &mut self.gangs[workload];
+        let (surplus, sizes) = (gang.resize(rt, before), gang.sizes(rt));
+        let has_grown = sizes.iter().zip(before).any(|(after, before)| after > before);
+        if matches!(gang.work, GangWork::Lockstep(_)) && (has_grown || sizes != rt.pod_counts(workload)) {
+            gang.report_at(rt, rt.now(), JobReport::NotReady);
+        }
+        for report in status(rt, gang) {
+            gang.report_at(rt, rt.now(), report);
+        }
+        gang.review(rt);
+        if has_grown {
+            self.create_missing_pods(rt, workload, true);
+        }
+        surplus
+    }
+
+    /// Kueue ungates an elastic job's new pods with its next batch. With `were_gated` the pods exist already, and a
+    /// slice that is admitted ungates them at once.
     #[inline]
-    fn create_missing_pods(&mut self, rt: &mut Runtime, workload: JobId) {
+    fn create_missing_pods(&mut self, rt: &mut Runtime, workload: JobId, were_gated: bool) {
         let gang = &mut self.gangs[workload];
         let start = gang.start;
         if rt.now() < gang.failures.wait_until {
@@ -165,7 +185,11 @@ impl JobController {
         for set in gang.waiting.iter_mut() {
             set.pods += std::mem::take(&mut set.missing);
         }
-        rt.react(Reaction::PodPlacement, Some(workload), ClusterTask::PodsCreated { workload, start });
+        let mut time = rt.reaction_time(Reaction::PodPlacement, Some(workload));
+        if gang.is_elastic && !were_gated {
+            time = time + (rt.reaction_time(Reaction::UngatePods, Some(workload)) - rt.now());
+        }
+        rt.at(time, ClusterTask::PodsCreated { workload, start });
     }
 
     /// Reports that the Job has failed, once the last of its pods is gone. `gone_at` is `None` if it had none.
@@ -226,7 +250,7 @@ fn status(rt: &Runtime, gang: &Gang) -> Vec<JobReport> {
         GangWork::Tasks(tasks) => {
             // Partial admission lowers the Job's parallelism for as long as it runs.
             let is_lowered = sets[0].min_pods < sets[0].pods && !gang.stopped;
-            let parallelism = if is_lowered { gang.admission.pods() } else { sets[0].pods };
+            let parallelism = if is_lowered { gang.admission.pods() } else { rt.pod_count(gang.workload, 0) };
             let is_ready = tasks.ready + tasks.succeeded >= parallelism;
             let readiness = if is_ready { JobReport::Ready } else { JobReport::NotReady };
             reclaimable(0, parallelism.saturating_sub(tasks.remaining())).into_iter().chain([readiness]).collect()

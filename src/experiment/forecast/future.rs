@@ -139,7 +139,7 @@ impl Trajectories<'_> {
 }
 
 impl Sink for Trajectories<'_> {
-    fn event(&mut self, &Event { time, workload, ref kind }: &Event) {
+    fn event(&mut self, &Event { time, workload, ref kind, .. }: &Event) {
         // The other workloads are randomly drawn arrivals.
         if workload.index() >= self.trajectories.len() {
             return;

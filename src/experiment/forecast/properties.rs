@@ -28,7 +28,7 @@ fn as_objects_hold_it(mut scenario: Scenario, cut: Time) -> Scenario {
     }
     for behaviour in scenario.behaviours.values_mut() {
         (behaviour.termination, behaviour.resubmit) = (Dist::ZERO, Dist::NEVER);
-        (behaviour.completions, behaviour.pod_priority) = Default::default();
+        (behaviour.completions, behaviour.pod_priority, behaviour.elastic) = Default::default();
         // So that the limit never falls in the very instant in which the work ends.
         behaviour.max_execution_time = Dist::Fixed(behaviour.max_execution_time.median() + Duration(1));
         let answers = behaviour.checks.iter_mut().flat_map(|(_, answers)| answers).map(|answer| &mut answer.after);

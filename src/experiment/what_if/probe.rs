@@ -39,7 +39,7 @@ struct Follower<'a> {
 }
 
 impl Sink for Follower<'_> {
-    fn event(&mut self, &Event { time, workload, ref kind }: &Event) {
+    fn event(&mut self, &Event { time, workload, ref kind, .. }: &Event) {
         let start = &mut self.start;
         if let EventKind::Evicted { by: Some(by), .. } = *kind {
             start.preemptions.push((workload, by));

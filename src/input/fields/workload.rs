@@ -67,6 +67,8 @@ optional_fields! {
         pods: u32,
         /// Allows partial admission, down to so many pods.
         min_pods: u32,
+        /// Has Kueue's annotation `elastic-job`, so that a `resize` event can change its size while it runs.
+        elastic: bool,
         /// What each pod asks for.
         requests: Requests,
         node_selector: LabelMap,

@@ -32,9 +32,9 @@ pub fn reserve_quota(
     if writes_old_count {
         workload.requeue_count = copy.requeue_count;
     }
-    rt.emit(id.job, EventKind::QuotaReserved(admission.clone()));
+    rt.emit(id, EventKind::QuotaReserved(admission.clone()));
     if !admission.topology.is_empty() {
-        rt.emit(id.job, EventKind::TopologyAssigned(admission));
+        rt.emit(id, EventKind::TopologyAssigned(admission));
     }
     drop_checks_of_flavors(rt, store, id);
     if store.objects.has_checks && (copy.checks_added || !store.has_quirk(Quirk::AdmitBeforeChecksSync)) {
@@ -56,7 +56,7 @@ pub fn assign_topology(
     // A node that came back in time can be its own replacement.
     if reservation.admission.topology != admission.topology {
         reservation.admission = admission.clone();
-        rt.emit(id.job, EventKind::TopologyAssigned(admission.clone()));
+        rt.emit(id, EventKind::TopologyAssigned(admission.clone()));
         if reservation.job_started {
             rt.command(ClusterCommand::Reassign { workload: id.job, admission });
         }
@@ -87,19 +87,19 @@ pub fn add_checks(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId) {
     let revokes = store.has_quirk(Quirk::AdmitBeforeChecksSync);
     let workload = &mut store.workloads[id];
     workload.checks_added = true;
-    rt.step(id.job, Step::ChecksAdded, workload.requeue_count);
+    rt.step(id, Step::ChecksAdded, workload.requeue_count);
     if let Some(reservation) = &mut workload.reservation
         && revokes
         && reservation.checks.iter().any(|&(_, state)| state != CheckState::Ready)
         && reservation.admitted.take().is_some()
     {
-        rt.emit(id.job, EventKind::AdmissionRevoked);
+        rt.emit(id, EventKind::AdmissionRevoked);
     }
 }
 
 pub fn admit(rt: &mut KueueRuntime, workload: &mut Workload, id: WorkloadId) {
     if let Some(reservation) = &mut workload.reservation {
         reservation.admitted = Some(rt.second());
-        rt.emit(id.job, EventKind::Admitted);
+        rt.emit(id, EventKind::Admitted);
     }
 }

@@ -29,7 +29,7 @@ pub fn evict(
         let wait = rules.backoff.after(workload.requeue_count).scaled(1.0 + JITTER * chance);
         workload.requeue_at = Some(rt.stamp(rt.now() + wait));
     }
-    rt.emit(id.job, EventKind::Evicted { reason, requeue_count, by });
+    rt.emit(id, EventKind::Evicted { reason, requeue_count, by });
     if reason.is_deactivation() {
         workload.deactivation_target = None;
         if !keeps_count {
@@ -48,10 +48,10 @@ pub fn finish_eviction(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId)
     let workload = &mut store.workloads[id];
     release(rt, workload, id);
     match workload.evicted.map(|evicted| evicted.reason) {
-        Some(reason) if reason.is_preemption() => rt.emit(id.job, EventKind::Requeued(Requeue::Preempted)),
-        Some(Eviction::NodeFailures) => rt.emit(id.job, EventKind::Requeued(Requeue::NodeFailures)),
+        Some(reason) if reason.is_preemption() => rt.emit(id, EventKind::Requeued(Requeue::Preempted)),
+        Some(Eviction::NodeFailures) => rt.emit(id, EventKind::Requeued(Requeue::NodeFailures)),
         Some(reason) if reason.is_deactivation() && workload.active && no_condition => {
-            rt.emit(id.job, EventKind::Requeued(Requeue::Reactivated));
+            rt.emit(id, EventKind::Requeued(Requeue::Reactivated));
         }
         reason => workload.requeued_false_reason = reason,
     }
@@ -67,7 +67,7 @@ pub fn release(rt: &mut KueueRuntime, workload: &mut Workload, id: WorkloadId) {
     }
     (workload.pods, workload.requeued) = (PodsCondition::WaitForStart, rt.now());
     delete_requests(rt, workload, id);
-    rt.emit(id.job, EventKind::QuotaReleased);
+    rt.emit(id, EventKind::QuotaReleased);
 }
 
 #[inline(never)]
@@ -82,7 +82,7 @@ pub fn deactivate(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId, caus
     }
     let requests = &|check| workload.requests_made.iter().find(|made| made.0 == check).map_or(0, |made| made.1);
     let (starts, reservations) = (workload.job.starts, workload.reservations);
-    rt.emit_deactivation(id.job, cause, &Attempts { until: rt.now(), starts, reservations, requests });
+    rt.emit_deactivation(id, cause, &Attempts { until: rt.now(), starts, reservations, requests });
     match cause {
         Deactivation::RequeuingLimitExceeded => {
             let rng = rt.rng(Purpose::Resubmit, id.job).nth(workload.submissions);
@@ -99,9 +99,9 @@ pub fn reactivate(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId) -> W
     let queued_at_once = store.keeps_count_while_inactive();
     let workload = &mut store.workloads[id];
     (workload.active, workload.resubmit_at) = (true, Time::NEVER);
-    rt.emit(id.job, EventKind::Reactivated);
+    rt.emit(id, EventKind::Reactivated);
     if queued_at_once && workload.requeued_false_reason.take_if(|reason| reason.is_deactivation()).is_some() {
-        rt.emit(id.job, EventKind::Requeued(Requeue::Reactivated));
+        rt.emit(id, EventKind::Requeued(Requeue::Reactivated));
     }
     WatchEvent::Updated
 }
@@ -110,7 +110,7 @@ pub fn reactivate(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId) -> W
 pub fn write_status(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId) {
     let resets = store.has_quirk(Quirk::ResetOnlyInWebhook);
     let workload = &mut store.workloads[id];
-    rt.step(id.job, Step::StatusWritten, workload.requeue_count);
+    rt.step(id, Step::StatusWritten, workload.requeue_count);
     if resets && workload.active && workload.is_evicted_by_deactivation() {
         reset_requeue_state(rt, workload, id);
     }
@@ -119,6 +119,6 @@ pub fn write_status(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId) {
 pub fn reset_requeue_state(rt: &mut KueueRuntime, workload: &mut Workload, id: WorkloadId) {
     workload.requeue_at = None;
     if std::mem::take(&mut workload.requeue_count) > 0 {
-        rt.step(id.job, Step::CountReset, 0);
+        rt.step(id, Step::CountReset, 0);
     }
 }

@@ -42,7 +42,7 @@ impl Write {
     pub fn changes(&self) -> Fields {
         use Write::*;
         match self {
-            JobStatus { .. } => Fields::JOB_STATUS,
+            JobStatus { .. } | JobResized { .. } => Fields::JOB_STATUS,
             Create | Requeue(_) | ClearRequeueAt | ResetRequeueCount => Fields::QUEUEING,
             UpdatePodsReady => Fields::PODS_READY,
             CreateRequest(_) | RetryRequest { .. } | AnswerRequest { .. } | AnswerCheck { .. } => Fields::CHECKS,
@@ -52,7 +52,7 @@ impl Write {
                 Fields::QUOTA | Fields::QUEUEING
             }
             StartJob | SuspendJob | Pending | SyncChecks | Deactivate(_) | Reactivate | Resubmit | Finish(_)
-            | Delete => Fields::ALL,
+            | Delete | CreateSlice(_) | Resize | FinishSlice => Fields::ALL,
         }
     }
 }

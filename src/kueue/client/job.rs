@@ -5,18 +5,23 @@ use crate::kueue::store::{PodsCondition, Reclaimable, Workload};
 use crate::model::{EventKind, Readiness, Step, WorkloadId};
 use crate::runtime::{ClusterCommand, JobReport, KueueRuntime};
 
+/// Starts the Job. An elastic job that runs already has its further pods ungated.
 #[inline]
 pub fn start_job(rt: &mut KueueRuntime, workload: &mut Workload, id: WorkloadId) {
     let (Some(reservation), job) = (&mut workload.reservation, &mut workload.job) else { return };
-    (reservation.job_started, job.running, job.has_active_pods) = (true, true, true);
+    reservation.job_started = true;
+    if job.running {
+        return rt.command(ClusterCommand::Grant { workload: id.job, admission: reservation.admission.clone() });
+    }
+    (job.running, job.has_active_pods) = (true, true);
     job.starts += 1;
-    rt.step(id.job, Step::JobStarted, workload.requeue_count);
+    rt.step(id, Step::JobStarted, workload.requeue_count);
     rt.command(ClusterCommand::Start { workload: id.job, start: job.starts, admission: reservation.admission.clone() });
 }
 
 pub fn suspend_job(rt: &mut KueueRuntime, workload: &mut Workload, id: WorkloadId) {
     (workload.job.running, workload.job.all_ready, workload.pods) = (false, false, PodsCondition::WaitForStart);
-    rt.step(id.job, Step::JobSuspended, workload.requeue_count);
+    rt.step(id, Step::JobSuspended, workload.requeue_count);
     rt.command(ClusterCommand::Suspend { workload: id.job, evicted: workload.evicted.map(|evicted| evicted.exactly) });
 }
 
@@ -45,6 +50,6 @@ pub fn update_pods_ready(rt: &mut KueueRuntime, workload: &mut Workload, id: Wor
     };
     workload.pods = condition;
     if condition == PodsCondition::Ready || workload.evicted.is_none() {
-        rt.emit(id.job, event);
+        rt.emit(id, event);
     }
 }

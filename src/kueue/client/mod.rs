@@ -8,6 +8,7 @@ mod limiter;
 mod provisioning;
 mod reclaim;
 mod requests;
+mod slices;
 mod throttle;
 
 use std::sync::Arc;
@@ -21,6 +22,7 @@ use self::provisioning::{create_request, retry_request, set_request};
 pub use self::reclaim::count_reclaimed;
 use self::reclaim::reclaim_pods;
 pub use self::requests::{changes_queue_status, further_requests};
+use self::slices::{create_replacement, finish_slice, job_resized, make_slice, resize};
 pub use self::throttle::{Controller, Delivery, ReconcileWork, Throttle};
 use super::store::{Reservation, Store, Workload};
 use crate::model::{
@@ -42,6 +44,10 @@ pub enum Write {
     ReleaseQuota,
     ReclaimPods,
     Finish(Completion),
+    /// Creates the slice that will replace this one.
+    CreateSlice(WorkloadId),
+    Resize,
+    FinishSlice,
 
     // By the scheduler.
     ReserveQuota(Arc<Admission>, StaleCopy),
@@ -92,6 +98,10 @@ pub enum Write {
         start: u32,
         report: JobReport,
     },
+    /// The owner of an elastic job has changed its size.
+    JobResized {
+        has_grown: bool,
+    },
 }
 
 /// The fields of a head's status as they were when the scheduler popped the head.
@@ -122,12 +132,15 @@ pub enum WatchEvent {
 /// Applies a write to the store. Returns `None` if the write is refused, or changes nothing that Kueue acts on.
 #[inline(always)]
 pub fn write(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId, write: Write) -> Option<WatchEvent> {
-    if matches!(write, Write::Create) {
-        return Some(create(rt, store, id));
+    match write {
+        Write::Create => return Some(create(rt, store, id)),
+        Write::CreateSlice(old) => return Some(create_replacement(rt, store, id, old)),
+        _ => {}
     }
     let workload = store.workloads.get_mut(id)?;
     match write {
-        Write::Create | Write::Resubmit => {
+        Write::Create | Write::CreateSlice(_) => return None,
+        Write::Resubmit => {
             let is_due = workload.resubmit_at <= rt.now() && workload.reservation.is_none();
             if !is_due {
                 return None;
@@ -135,7 +148,11 @@ pub fn write(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId, write: Wr
             rt.command(ClusterCommand::Resubmit(id.job));
             return Some(create(rt, store, id));
         }
-        Write::Finish(how) => return Some(retire(rt, workload, id, EventKind::Finished(how))),
+        Write::Finish(how) => {
+            workload.job.finished = Some(how);
+            return Some(retire(rt, workload, id, EventKind::Finished(how)));
+        }
+        Write::FinishSlice => return Some(finish_slice(rt, workload, id)),
         Write::Delete => return Some(retire(rt, workload, id, EventKind::Deleted)),
         Write::JobStatus { start, report } => return job_status(workload, start, report),
         Write::Evict(reason, by) => return Some(evict(rt, store, id, reason, by)),
@@ -143,7 +160,7 @@ pub fn write(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId, write: Wr
         Write::Reactivate => return (!workload.active).then(|| reactivate(rt, store, id)),
         Write::Requeue(reason) => {
             (workload.requeued_false_reason, workload.requeued) = (None, rt.now());
-            rt.emit(id.job, EventKind::Requeued(reason));
+            rt.emit(id, EventKind::Requeued(reason));
             return Some(WatchEvent::Requeued);
         }
         Write::StartJob => {
@@ -158,7 +175,7 @@ pub fn write(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId, write: Wr
             let mut checks = workload.reservation.iter_mut().flat_map(|reservation| &mut reservation.checks);
             checks.find(|(each, _)| *each == check)?.1 = state;
             workload.requeue_at = workload.requeue_at.max(requeue_after.map(|delay| rt.stamp(rt.second() + delay)));
-            rt.emit(id.job, EventKind::CheckAnswered(check, state));
+            rt.emit(id, EventKind::CheckAnswered(check, state));
             return Some(checks_changed(workload));
         }
         Write::CreateRequest(check) => create_request(rt, store, id, check)?,
@@ -169,6 +186,8 @@ pub fn write(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId, write: Wr
             rt.note(Note::Reshaped { workload: id.job, shape: workload.shape });
         }
         Write::ReclaimPods => reclaim_pods(rt, store, id),
+        Write::Resize => resize(rt, store, id),
+        Write::JobResized { has_grown } => job_resized(workload, has_grown),
         Write::SuspendJob => suspend_job(rt, workload, id),
         Write::UpdatePodsReady => update_pods_ready(rt, workload, id),
         Write::ReleaseQuota => finish_eviction(rt, store, id),
@@ -205,8 +224,13 @@ fn checks_changed(workload: &Workload) -> WatchEvent {
 
 #[inline(always)]
 fn create(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId) -> WatchEvent {
-    store.workloads.insert(id, Workload::new(rt, id.job, store.workloads.get(id)));
-    rt.emit(id.job, EventKind::Created);
+    let earlier = store.workloads.get(id);
+    let replaces = earlier.and_then(Workload::replaces);
+    store.workloads.insert(id, Workload::new(rt, id.job, earlier));
+    if store.has_elastic_jobs && store.scenario.behaviours[store.workloads[id].behaviour].elastic {
+        make_slice(rt, store, id, replaces);
+    }
+    rt.emit(id, EventKind::Created);
     WatchEvent::Created
 }
 
@@ -214,7 +238,7 @@ fn create(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId) -> WatchEven
 fn retire(rt: &mut KueueRuntime, workload: &mut Workload, id: WorkloadId, how: EventKind) -> WatchEvent {
     workload.active = false;
     rt.progress();
-    rt.emit(id.job, how);
+    rt.emit(id, how);
     rt.command(ClusterCommand::Forget(id.job));
     WatchEvent::Gone
 }

@@ -54,7 +54,7 @@ pub fn retry_request(
 ) -> Option<()> {
     workload.reservation.as_mut()?.checks.iter_mut().find(|(each, _)| *each == check)?.1 = CheckState::Retry;
     workload.requeue_at = workload.requeue_at.max(Some(at).filter(|&at| at > rt.now()));
-    rt.emit(id.job, EventKind::CheckAnswered(check, CheckState::Retry));
+    rt.emit(id, EventKind::CheckAnswered(check, CheckState::Retry));
     Some(())
 }
 

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use crate::kueue::store::Store;
-use crate::model::{Admission, EventKind, Note, Shape, ShrunkAdmission, WorkloadId};
+use crate::model::{Admission, EventKind, Note, Shape, AdmissionChange, WorkloadId};
 use crate::runtime::KueueRuntime;
 
 /// Copies the Job's counts of reclaimable pods to the Workload, which if queued again asks only for the other pods.
@@ -14,25 +14,29 @@ pub fn count_reclaimed(store: &mut Store, id: WorkloadId) {
         set.counted = set.reported;
     }
     workload.shape = store.shapes.changed(workload.shape, |shape| {
-        for ((set, written), reclaimed) in shape.pod_sets.iter_mut().zip(&written.pod_sets).zip(&workload.reclaimable) {
-            set.pods = written.pods - reclaimed.counted;
-            set.min_pods = set.min_pods.min(set.pods);
+        for (index, set) in shape.pod_sets.iter_mut().enumerate() {
+            let count = workload.slice.as_ref().map_or(written.pod_sets[index].pods, |slice| slice.counts[index]);
+            set.pods = count.saturating_sub(workload.reclaimable.get(index).map_or(0, |each| each.counted));
+            set.min_pods = if workload.slice.is_some() { set.pods } else { set.min_pods.min(set.pods) };
         }
     });
 }
 
 pub fn reclaim_pods(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId) {
+    let shrunk = cut_reservation(rt, store, id);
+    let pods = store.workloads[id].reclaimable.iter().map(|set| set.counted).sum();
+    rt.emit(id, EventKind::PodsReclaimed { pods, shrunk });
+}
+
+/// Gives the Workload the shape of the pods that it still needs, and takes the other pods out of its reservation.
+pub fn cut_reservation(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId) -> Option<Arc<AdmissionChange>> {
     count_reclaimed(store, id);
     let workload = &mut store.workloads[id];
     rt.note(Note::Reshaped { workload: id.job, shape: workload.shape });
     // A deactivated workload's quota is free already.
-    let held = workload.reservation.as_mut().filter(|_| workload.active);
-    let shrunk = held.and_then(|held| {
-        let to = Arc::new(cut_to(&held.admission, &store.shapes[workload.shape])?);
-        Some(Arc::new(ShrunkAdmission { from: std::mem::replace(&mut held.admission, to.clone()), to }))
-    });
-    let pods = workload.reclaimable.iter().map(|set| set.counted).sum();
-    rt.emit(id.job, EventKind::PodsReclaimed { pods, shrunk });
+    let held = workload.reservation.as_mut().filter(|_| workload.active)?;
+    let to = Arc::new(cut_to(&held.admission, &store.shapes[workload.shape])?);
+    Some(Arc::new(AdmissionChange { from: std::mem::replace(&mut held.admission, to.clone()), to }))
 }
 
 /// The admission cut down to the shape's pod counts. `None` if there is nothing to cut, as after a partial admission.

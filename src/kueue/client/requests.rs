@@ -12,6 +12,7 @@ pub fn further_requests(store: &Store, id: WorkloadId, write: &Write) -> u32 {
         Write::Create | Write::Resubmit | Write::StartJob | Write::Finish(_) | Write::Admit | Write::Evict(_, None) => {
             1
         }
+        Write::CreateSlice(_) | Write::FinishSlice => 1,
         // Also Preempted on the target, and PreemptedWorkload on the preemptor.
         Write::Evict(_, Some(_)) => 3,
         // QuotaReserved and, with no checks, Admitted.
@@ -33,4 +34,5 @@ pub fn further_requests(store: &Store, id: WorkloadId, write: &Write) -> u32 {
 pub fn changes_queue_status(write: &Write) -> bool {
     use Write::*;
     matches!(write, Create | Resubmit | ReserveQuota(..) | Admit | ReleaseQuota | ReclaimPods | Finish(_) | Delete)
+        || matches!(write, CreateSlice(_) | Resize | FinishSlice)
 }

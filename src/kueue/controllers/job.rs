@@ -1,7 +1,7 @@
 //! Starts and suspends the Job, and copies its status to the Workload (`pkg/controller/jobframework/reconciler.go`).
 
 use crate::kueue::client::Write;
-use crate::kueue::store::{PodsCondition, Slots, Store, Workload};
+use crate::kueue::store::{PodsCondition, Reservation, Slice, Slots, Store, Workload};
 use crate::model::{Reaction, Time, WorkloadId};
 use crate::runtime::{KueueRuntime, KueueTask};
 
@@ -33,6 +33,33 @@ fn due(store: &Store, workload: &Workload) -> Option<Reaction> {
     }
 }
 
+/// What a reconcile would do next to one of an elastic job's slices (`EnsureWorkloadSlices`).
+#[inline(never)]
+fn due_for_slice(rt: &KueueRuntime, store: &Store, id: WorkloadId, slice: &Slice) -> Option<Reaction> {
+    let workload = &store.workloads[id];
+    // The reconciler works only on the newer slice, so this one's PodsReady and reclaimable pods stay as they are.
+    if let Some(newer) = slice.replaced_by.map(|newer| &store.workloads[newer]) {
+        let is_over = workload.evicted.is_some() || newer.reservation.is_some() || newer.evicted.is_some();
+        return is_over.then_some(Reaction::FinishSlice);
+    }
+    let counts = rt.pod_counts(id.job);
+    if counts != slice.counts {
+        if workload.reservation.is_none() || counts.iter().zip(&slice.counts).all(|(new, old)| new <= old) {
+            return Some(Reaction::ResizeWorkload);
+        }
+        // A slice that is smaller than its finished Job is never finished, and keeps its quota.
+        return workload.job.finished.is_none().then_some(Reaction::CreateWorkload);
+    }
+    let has_gated_pods = |held: &Reservation| held.admitted.is_some() && !held.job_started;
+    match due(store, workload) {
+        Some(Reaction::SuspendJob) if workload.evicted.is_none() => None,
+        None if workload.job.running && workload.reservation.as_ref().is_some_and(has_gated_pods) => {
+            Some(Reaction::StartJob)
+        }
+        reaction => reaction,
+    }
+}
+
 impl JobReconciler {
     pub fn forget(&mut self, id: WorkloadId) {
         self.pending.remove(id);
@@ -46,7 +73,25 @@ impl JobReconciler {
     #[inline(always)]
     pub fn notify(&mut self, rt: &mut KueueRuntime, store: &Store, id: WorkloadId) {
         let workload = &store.workloads[id];
-        let Some(reaction) = due(store, workload).filter(|_| !self.pending.contains(id)) else { return };
+        if workload.slice.is_some() {
+            return self.notify_slice(rt, store, id);
+        }
+        self.schedule(rt, id, workload, due(store, workload));
+    }
+
+    /// Looks at a slice, and at the one that it replaces.
+    #[inline(never)]
+    pub fn notify_slice(&mut self, rt: &mut KueueRuntime, store: &Store, id: WorkloadId) {
+        for id in std::iter::successors(Some(id), |&id| store.workloads[id].replaces()) {
+            let workload = &store.workloads[id];
+            let reaction = workload.slice.as_ref().and_then(|slice| due_for_slice(rt, store, id, slice));
+            self.schedule(rt, id, workload, reaction);
+        }
+    }
+
+    #[inline(always)]
+    fn schedule(&mut self, rt: &mut KueueRuntime, id: WorkloadId, workload: &Workload, reaction: Option<Reaction>) {
+        let Some(reaction) = reaction.filter(|_| !self.pending.contains(id)) else { return };
         // The `podRemoval` latency includes the release of quota, so a Job that had pods gets no further delay.
         let had_pods = || workload.reservation.as_ref().is_some_and(|reservation| reservation.job_started);
         let time = if reaction == Reaction::ReleaseQuota && had_pods() {
@@ -59,10 +104,17 @@ impl JobReconciler {
     }
 
     #[inline(always)]
-    pub fn reconcile(&mut self, store: &Store, id: WorkloadId) -> Option<Write> {
+    pub fn reconcile(&mut self, rt: &KueueRuntime, store: &Store, id: WorkloadId) -> Option<Write> {
         self.pending.remove(id);
         let workload = store.workloads.get(id)?;
-        Some(match due(store, workload)? {
+        let reaction = match &workload.slice {
+            Some(slice) => due_for_slice(rt, store, id, slice),
+            None => due(store, workload),
+        };
+        Some(match reaction? {
+            Reaction::CreateWorkload => Write::CreateSlice(id),
+            Reaction::ResizeWorkload => Write::Resize,
+            Reaction::FinishSlice => Write::FinishSlice,
             Reaction::StartJob => Write::StartJob,
             Reaction::UpdatePodsReady => Write::UpdatePodsReady,
             Reaction::ReclaimPods => Write::ReclaimPods,

@@ -68,6 +68,8 @@ pub struct ClusterQueue {
     /// The head that stayed on the heap and whose pending status has been patched already.
     last_patched: Option<WorkloadId>,
     last_assignments: FxHashMap<WorkloadId, LastAssignment>,
+    /// The queued slices that replace another, and so need less than their shape says.
+    pub replacements: Vec<HeapKey>,
     /// How many shapes have failed since the last retry.
     pub failed_shapes: u32,
 }
@@ -103,6 +105,7 @@ impl ClusterQueue {
             last_head_was_skipped: false,
             last_assignments: FxHashMap::default(),
             last_patched: None,
+            replacements: Vec::new(),
             failed_shapes: 0,
         }
     }
@@ -136,6 +139,9 @@ impl ClusterQueue {
         {
             self.cycles_to_fail = CyclesToFail::SomeCycles;
         }
+        if store.has_elastic_jobs && store.workloads[key.workload].replaces().is_some() {
+            self.replacements.push(key);
+        }
         let least = demands.least(&store.shapes, key.shape, self.has_choice);
         if self.shortcuts == Shortcuts::All && !self.has_head() && !self.has_failed(key.shape) {
             self.newcomer = Some((key, least));
@@ -160,6 +166,9 @@ impl ClusterQueue {
         } else {
             self.indexed -= 1;
             self.backlog.remove(key);
+        }
+        if !self.replacements.is_empty() {
+            self.replacements.retain(|each| each.workload != key.workload);
         }
         self.set_last_assignment(key.workload, None);
         self.preemptor.take_if(|preemptor| preemptor.workload == key.workload);

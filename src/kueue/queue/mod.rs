@@ -208,7 +208,7 @@ impl Manager {
             self.changes.push_back(Change::Heap(id));
         }
         self.places.insert(key.workload, QueuePosition::Queued(id, key));
-        rt.step(key.workload.job, Step::Queued, store.workloads[key.workload].requeue_count);
+        rt.step(key.workload, Step::Queued, store.workloads[key.workload].requeue_count);
         self.list_if_it_has_a_head(store, id);
     }
 

@@ -94,6 +94,15 @@ impl Assignment {
             && admission.pod_sets.iter().enumerate().all(same_set)
     }
 
+    /// The admission of a slice whose `usage` is only what it adds to `old`.
+    pub fn to_admission_replacing(&self, old: &Admission) -> Arc<Admission> {
+        let mut admission = self.to_admission(old.cluster_queue);
+        for (key, amount) in Arc::make_mut(&mut admission).usage.iter_mut() {
+            *amount += old.usage.iter().find(|(each, _)| each == key).map_or(Amount::ZERO, |&(_, held)| held);
+        }
+        admission
+    }
+
     pub fn to_admission(&self, cluster_queue: ClusterQueueId) -> Arc<Admission> {
         let set = |(index, &pods)| PodSetAdmission { pods, flavors: self.flavors_of(index).collect() };
         Arc::new(Admission {

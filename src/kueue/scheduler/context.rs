@@ -29,9 +29,9 @@ impl<'s> SchedulerContext<'_, '_, 's> {
 
     /// The snapshot and the head that a nomination needs, and the queue manager.
     pub fn look_at(&mut self, id: ClusterQueueId, key: &HeapKey) -> (Snapshot<'_, 's>, Head<'_>, &Manager) {
-        let Store { scenario, objects, shapes, .. } = self.store;
+        let Store { scenario, objects, .. } = self.store;
         let snapshot = Snapshot::new(scenario, objects, self.cache, self.rt.now(), self.shortcuts);
-        (snapshot, Head::new(shapes, objects, id, key), self.queues)
+        (snapshot, Head::new(self.store, id, key), self.queues)
     }
 
     pub fn pods_fit(&self, usage: WorkloadUsage) -> bool {

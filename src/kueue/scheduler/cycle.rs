@@ -23,7 +23,7 @@ use crate::kueue::Shortcuts;
 use crate::kueue::cache::{Cache, QuotaNodeId};
 use crate::kueue::client::{StaleCopy, Write};
 use crate::kueue::queue::{HeapKey, LastAssignment};
-use crate::model::{Admission, ClusterQueueId, Decisions, Note, PreemptionPolicy, Purpose, Step, WorkloadId};
+use crate::model::{Admission, ClusterQueueId, Decisions, Eviction, Note, PreemptionPolicy, Purpose, Step, WorkloadId};
 
 /// An admission that comes after at least this many failed shapes in its queue gets a `Note::PassedOver`.
 const MANY_SHAPES: u32 = 100;
@@ -64,6 +64,9 @@ pub struct Cycle {
     /// nominated again, and must not see these evictions.
     deferred_evictions: Vec<(WorkloadId, Write)>,
     admitted: Vec<WorkloadId>,
+    /// The slice that the last entry has replaced. The cache counts the new slice whole, and the snapshot must count
+    /// only what it adds.
+    counted_twice: Option<Target>,
     pub admissions: KnownAdmissions,
 }
 
@@ -78,13 +81,14 @@ impl Cycle {
         let &[root] = &self.roots[..] else { return None };
         let &[cluster_queue] = context.queues.with_heads(root) else { return None };
         let is_plain = context.queues.queue(cluster_queue).has_one_way
+            && context.queues.queue(cluster_queue).replacements.is_empty()
             && !context.cache.topology.is_on()
             && context.cache.not_ready.is_empty()
             && context.rt.wants().decisions == Decisions::None;
         let key = is_plain.then(|| context.head_of(cluster_queue))??;
         let admission = self.admissions.fitting(cluster_queue, key.shape, &context.cache.quota)?;
         let stored = &context.store.workloads[key.workload];
-        context.rt.step(key.workload.job, Step::Popped, stored.requeue_count);
+        context.rt.step(key.workload, Step::Popped, stored.requeue_count);
         let queue = context.queues.queue_mut(cluster_queue);
         (queue.last_head, queue.last_head_was_skipped) = (Some(key), false);
         run_queue.trees[root].moved = true;
@@ -138,6 +142,9 @@ impl Cycle {
             let resume = last.map_or(&[][..], |last| &last.next_flavors);
             let nomination = &mut self.nominations[self.entries.len()];
             Nominator::new(snapshot, head).nominate(resume, nomination);
+            if context.store.has_elastic_jobs {
+                nomination.replaced = replaced_slice(context, &entry, &nomination.targets);
+            }
             entry.competes = bears_on_others(context, &entry, nomination);
         } else {
             entry.outcome = EntryOutcome::WrongNamespace;
@@ -153,6 +160,9 @@ impl Cycle {
         run_queue: &mut CohortRunQueue,
         loops: &mut PreemptionLoops,
     ) {
+        if let Some(old) = self.counted_twice.take() {
+            self.log.remove(context.cache, old.usage());
+        }
         let Cycle { entries, nominations, order, preempted, .. } = self;
         let settings = &context.store.scenario.settings;
         match order.next_entry(
@@ -186,7 +196,7 @@ impl Cycle {
         if self.entries.len() > 1 && !self.nominations[index].assignment.requests.is_empty() {
             self.update_assignment_if_needed(context, index);
         }
-        let (entry, Nomination { assignment, targets, reserved, .. }) =
+        let (entry, Nomination { assignment, targets, replaced, reserved, .. }) =
             (&self.entries[index], &self.nominations[index]);
         let usage = entry.usage(assignment);
         if assignment.no_fit.is_some() && targets.is_empty() {
@@ -199,12 +209,19 @@ impl Cycle {
             return EntryOutcome::Skipped;
         }
         let mark = self.log.mark();
-        for target in targets.iter() {
+        if replaced.as_ref().is_some_and(|old| self.preempted_workloads.contains(&old.workload)) {
+            return EntryOutcome::Skipped;
+        }
+        for target in targets.iter().chain(replaced) {
             self.log.remove(context.cache, target.usage());
         }
         if !context.cache.quota.fits(entry.cluster_queue, usage.quota) || !context.pods_fit(usage) {
             self.log.roll_back(context.cache, mark);
             return EntryOutcome::Skipped;
+        }
+        if let Some(old) = replaced {
+            self.preempted.push(old.clone());
+            self.preempted_workloads.insert(old.workload);
         }
         if targets.is_empty() {
             return EntryOutcome::Admitted;
@@ -285,7 +302,10 @@ impl Cycle {
         }
         let assignment = &self.nominations[index].assignment;
         note_if_overtaken(context, &self.entries[index], assignment);
-        let admission = self.admissions.of(cluster_queue, shape, &context.store.shapes[shape], assignment);
+        let admission = match &self.nominations[index].replaced {
+            None => self.admissions.of(cluster_queue, shape, &context.store.shapes[shape], assignment),
+            Some(old) => assignment.to_admission_replacing(&self.counted_twice.insert(old.clone()).admission),
+        };
         self.admitted.push(workload);
         self.outbox.push_back(reserve(context, &key, admission, copy));
     }
@@ -363,7 +383,7 @@ fn pop(
     let (stored, gates) = (&context.store.workloads[key.workload], &context.store.scenario.settings.gates);
     let (generation, retries) = (context.cache.generations[cluster_queue], context.queues.retries(root));
     let (queue, tree) = (context.queues.queue_mut(cluster_queue), &mut run_queue.trees[root]);
-    context.rt.step(key.workload.job, Step::Popped, stored.requeue_count);
+    context.rt.step(key.workload, Step::Popped, stored.requeue_count);
     queue.pop(key, generation, gates.flavor_fungibility_preserve_scan_progress);
     tree.before = tree.before.wrapping_add(queue.fingerprint(&key));
     Entry {
@@ -379,6 +399,15 @@ fn pop(
         retries,
         outcome: EntryOutcome::Failed,
     }
+}
+
+#[cold]
+fn replaced_slice(context: &SchedulerContext, entry: &Entry, targets: &[Target]) -> Option<Target> {
+    let (workload, admission) = context.store.replaced_in(entry.key.workload, entry.cluster_queue)?;
+    // The reason is never written, since a slice that is replaced is finished and not evicted.
+    let (first_shape, reason) = (entry.first_shape, Eviction::InClusterQueue);
+    let is_target = targets.iter().any(|target| target.workload == workload);
+    (!is_target).then(|| Target { workload, first_shape, reason, admission: admission.clone() })
 }
 
 /// Whether a head that needs targets and has none keeps its part of the quota from later entries.

@@ -56,6 +56,8 @@ pub struct Entry {
 pub struct Nomination {
     pub assignment: Assignment,
     pub targets: Vec<Target>,
+    /// The slice that the entry replaces. Like a target's, its usage does not count for the rest of the cycle.
+    pub replaced: Option<Target>,
     /// The quota that the entry reserves for the rest of the cycle if it needs targets and has none.
     pub reserved: Vec<(FlavorResource, Amount)>,
     /// Under partial admission, the assignment with the fewest pods, if that assignment failed too.

@@ -98,7 +98,8 @@ impl FlavorAssigner<'_, '_> {
         Ok(())
     }
 
-    /// What these pod sets request of the group's resources, ordered by resource and then by pod set.
+    /// What these pod sets request of the group's resources, ordered by resource and then by pod set. A slice that
+    /// replaces another requests the difference, which is below zero if it has shrunk while it waited.
     fn requests(
         &self,
         sets: &[usize],
@@ -114,7 +115,11 @@ impl FlavorAssigner<'_, '_> {
                     _ => charged.find(|(each, _)| *each == resource).map(|&(_, amount)| amount),
                 };
                 if let Some(amount) = per_pod {
-                    requests.push((index, resource, amount.times(assignment.pods[index])));
+                    let mut request = amount.times(assignment.pods[index]);
+                    if let Some(old) = self.oracle.head.replaces {
+                        request -= amount.times(old.pod_sets[index].pods);
+                    }
+                    requests.push((index, resource, request));
                 }
             }
         }
@@ -137,6 +142,10 @@ impl FlavorAssigner<'_, '_> {
             let is_nominated =
                 |pick: &FlavorAssignment| (pick.set, pick.key) == (set, FlavorResource { flavor, resource });
             if !self.nominated.is_empty() && !self.nominated.iter().any(is_nominated) {
+                continue;
+            }
+            let key = FlavorResource { flavor, resource };
+            if self.oracle.head.replaces.is_some_and(|old| !old.pod_sets[set].flavors.contains(&key)) {
                 continue;
             }
             if let Err(misfit) = sets.iter().try_for_each(|&set| self.check_flavor(set, flavor, group)) {

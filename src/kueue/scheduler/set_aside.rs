@@ -20,7 +20,7 @@ pub fn note_if_set_aside(
     workload: WorkloadId,
 ) {
     let Some((cluster_queue, key)) = queues.set_aside(workload) else { return };
-    let head = Head::new(&store.shapes, &store.objects, cluster_queue, &key);
+    let head = Head::new(store, cluster_queue, &key);
     let snapshot = Snapshot::new(store.scenario, &store.objects, cache, rt.now(), Shortcuts::All);
     if let Some(no_fit) = lack_from_first_flavor(snapshot, head) {
         let snapshot = Snapshot::new(store.scenario, &store.objects, cache, rt.now(), Shortcuts::All);

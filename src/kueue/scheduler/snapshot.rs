@@ -6,8 +6,8 @@
 use crate::kueue::Shortcuts;
 use crate::kueue::cache::{Admitted, Cache, QuotaTree, TopologyCache, UsageLedger};
 use crate::kueue::queue::HeapKey;
-use crate::kueue::store::{Objects, Shapes};
-use crate::model::{ClusterQueueId, ClusterQueueSpec, LocalQueueId, Scenario, Settings, Shape, Time, WorkloadId};
+use crate::kueue::store::{Objects, Store};
+use crate::model::{Admission, ClusterQueueId, ClusterQueueSpec, LocalQueueId, Scenario, Settings, Shape, Time, WorkloadId};
 
 pub struct Snapshot<'a, 's> {
     pub scenario: &'a Scenario,
@@ -64,11 +64,15 @@ pub struct Head<'a> {
     pub spec: &'a ClusterQueueSpec,
     pub shape: &'a Shape,
     pub queue_time: Time,
+    /// What the slice that the head replaces holds. The head must take the same flavors, and needs only the difference.
+    pub replaces: Option<&'a Admission>,
 }
 
 impl<'a> Head<'a> {
-    pub fn new(shapes: &'a Shapes, objects: &'a Objects, cluster_queue: ClusterQueueId, key: &HeapKey) -> Self {
-        let (spec, shape) = (objects.cluster_queue(cluster_queue), &shapes[key.shape]);
-        Head { cluster_queue, spec, shape, queue_time: key.time }
+    #[inline]
+    pub fn new(store: &'a Store, cluster_queue: ClusterQueueId, key: &HeapKey) -> Self {
+        let (spec, shape) = (store.objects.cluster_queue(cluster_queue), &store.shapes[key.shape]);
+        let replaces = store.replaced_in(key.workload, cluster_queue).map(|(_, held)| &**held);
+        Head { cluster_queue, spec, shape, queue_time: key.time, replaces }
     }
 }

@@ -8,10 +8,12 @@ mod slots;
 mod tests;
 mod workload;
 
+use std::sync::Arc;
+
 pub use self::objects::Objects;
 pub use self::shapes::Shapes;
 pub use self::slots::{Slots, WorkloadIds};
-pub use self::workload::{Evicted, JobStatus, PodsCondition, Provisioning, Reclaimable, Reservation, Workload};
+pub use self::workload::{Evicted, JobStatus, PodsCondition, Provisioning, Reclaimable, Reservation, Slice, Workload};
 use crate::model::{
     Admission, CheckId, ClusterQueueId, JobId, LocalQueueId, Quirk, Scenario, Shape, StopPolicy, WorkloadId,
 };
@@ -23,6 +25,7 @@ pub struct Store<'a> {
     /// The Workloads that exist and are neither finished nor deleted.
     pub workloads: Slots<Workload>,
     pub ids: WorkloadIds,
+    pub has_elastic_jobs: bool,
 }
 
 impl<'a> Store<'a> {
@@ -33,6 +36,7 @@ impl<'a> Store<'a> {
             shapes: Shapes::new(&scenario.shapes),
             workloads: Slots::default(),
             ids: WorkloadIds::default(),
+            has_elastic_jobs: scenario.behaviours.values().any(|behaviour| behaviour.elastic),
         }
     }
 
@@ -42,10 +46,39 @@ impl<'a> Store<'a> {
         self.workloads.get(self.ids.newest(job)?)
     }
 
+    /// Returns the older slice that the Workload leaves behind, if any.
     #[inline]
-    pub fn remove(&mut self, id: WorkloadId) {
+    pub fn remove(&mut self, id: WorkloadId) -> Option<WorkloadId> {
+        let older = if self.has_elastic_jobs { self.unlink_slice(id) } else { None };
         self.workloads.delete(id);
         self.ids.release(id);
+        older
+    }
+
+    #[cold]
+    fn unlink_slice(&mut self, id: WorkloadId) -> Option<WorkloadId> {
+        let Slice { replaces, replaced_by, .. } = *self.workloads[id].slice.take()?;
+        if let Some(slice) = replaced_by.and_then(|newer| self.workloads[newer].slice.as_mut()) {
+            slice.replaces = replaces;
+        }
+        let (older, job) = (replaces?, self.workloads[id].job);
+        self.workloads[older].slice.as_mut()?.replaced_by = replaced_by;
+        if replaced_by.is_none() {
+            self.workloads[older].job = job;
+            self.ids.make_newest(older);
+        }
+        Some(older)
+    }
+
+    /// The slice that the Workload would replace and its admission, if that slice holds quota in `cluster_queue`.
+    #[inline]
+    pub fn replaced_in(&self, id: WorkloadId, cluster_queue: ClusterQueueId) -> Option<(WorkloadId, &Arc<Admission>)> {
+        if !self.has_elastic_jobs {
+            return None;
+        }
+        let old = self.workloads.get(id)?.replaces()?;
+        let held = &self.workloads[old].reservation.as_ref().filter(|_| self.workloads[old].active)?.admission;
+        (held.cluster_queue == cluster_queue).then_some((old, held))
     }
 
     /// The pod sets and the priority with which the Workload was created.

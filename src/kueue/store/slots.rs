@@ -127,6 +127,10 @@ impl WorkloadIds {
         WorkloadId { job, slot }
     }
 
+    pub fn make_newest(&mut self, id: WorkloadId) {
+        self.newest[id.job.index()] = id.slot + 1;
+    }
+
     #[inline]
     pub fn newest_or_add(&mut self, job: JobId) -> WorkloadId {
         self.newest(job).unwrap_or_else(|| self.add(job))

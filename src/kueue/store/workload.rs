@@ -5,7 +5,7 @@ use std::sync::Arc;
 pub use crate::model::PodsCondition;
 use crate::model::{
     Admission, BehaviourId, CheckId, CheckState, Completion, Deactivation, Duration, Eviction, Hold, JobId,
-    LocalQueueId, NodeId, RequestState, RequeuingTimestamp, Settings, ShapeId, Time, Uid,
+    LocalQueueId, NodeId, PodCounts, RequestState, RequeuingTimestamp, Settings, ShapeId, Time, Uid, WorkloadId,
 };
 use crate::runtime::KueueRuntime;
 
@@ -40,6 +40,8 @@ pub struct Workload {
     pub job: JobStatus,
     /// By pod set. Ends at the last pod set that has reclaimable pods.
     pub reclaimable: Vec<Reclaimable>,
+    /// Set if the job is elastic.
+    pub slice: Option<Box<Slice>>,
 
     // The simulation's own counts, which run on across resubmissions.
     pub reservations: u32,
@@ -50,6 +52,14 @@ pub struct Workload {
     pub resubmit_at: Time,
     /// Whether the job has been deactivated before, so that only the first deactivation counts as progress of the run.
     pub has_had_outcome: bool,
+}
+
+/// What makes a Workload one of an elastic job's slices. Both links name Workloads that exist.
+pub struct Slice {
+    /// The counts in the Workload's spec, reclaimable pods included.
+    pub counts: PodCounts,
+    pub replaces: Option<WorkloadId>,
+    pub replaced_by: Option<WorkloadId>,
 }
 
 pub struct Reservation {
@@ -127,6 +137,7 @@ impl Workload {
             first_shape: spec.shape,
             behaviour: spec.behaviour,
             reclaimable: Vec::new(),
+            slice: None,
             reservation: None,
             evicted: None,
             requeued_false_reason: None,
@@ -145,6 +156,11 @@ impl Workload {
             resubmit_at: Time::NEVER,
             has_had_outcome: earlier.is_some(),
         }
+    }
+
+    /// The older slice whose place this Workload takes.
+    pub fn replaces(&self) -> Option<WorkloadId> {
+        self.slice.as_ref()?.replaces
     }
 
     pub fn admitted(&self) -> Option<Time> {

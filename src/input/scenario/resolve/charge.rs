@@ -77,6 +77,7 @@ impl FromStr for TransformationFactor {
 pub struct Charges {
     pub ignores_undeclared: bool,
     pub allows_partial_admission: bool,
+    pub allows_elastic_jobs: bool,
     excluded: Vec<String>,
     /// Keyed by the name of the input resource.
     transformations: FxHashMap<String, Transformation>,
@@ -87,7 +88,7 @@ pub fn resolve_charges(
     rules: Option<At<ResourceRules>>,
     gates: &FeatureGates,
 ) -> Result<Charges, Diagnostic> {
-    let mut charges = Charges { allows_partial_admission: gates.is_on(Gate::PartialAdmission), ..Charges::default() };
+    let mut charges = Charges { allows_partial_admission: gates.is_on(Gate::PartialAdmission), allows_elastic_jobs: gates.is_on(Gate::ElasticJobsViaWorkloadSlices), ..Charges::default() };
     let Some(At { place, value: rules }) = rules else { return Ok(charges) };
     charges.excluded = rules.exclude_resource_prefixes.unwrap_or_default();
     charges.ignores_undeclared =

@@ -150,7 +150,8 @@ fn resolve_details(
     node: &Node,
 ) -> Result<Details, Diagnostic> {
     let counted = ("requeueCount", if event.is_step() { event } else { EventName::Evicted });
-    let sized = ("pods", if event == EventName::PodsReclaimed { event } else { EventName::QuotaReserved });
+    let has_pods = matches!(event, EventName::PodsReclaimed | EventName::Resized);
+    let sized = ("pods", if has_pods { event } else { EventName::QuotaReserved });
     if let Some((key, only)) =
         DETAILS.into_iter().chain([counted, sized]).find(|&(key, only)| only != event && node.get(key).is_some())
     {

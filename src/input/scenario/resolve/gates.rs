@@ -16,6 +16,7 @@ worded! {
         AdmissionFairSharing = "AdmissionFairSharing",
         AdmissionGatedBy = "AdmissionGatedBy",
         DisableWaitForPodsReady = "DisableWaitForPodsReady",
+        ElasticJobsViaWorkloadSlices = "ElasticJobsViaWorkloadSlices",
         FairSharingPreemptWithinNominal = "FairSharingPreemptWithinNominal",
         FairSharingPrioritizeNonBorrowing = "FairSharingPrioritizeNonBorrowing",
         FlavorFungibilityPreserveScanProgress = "FlavorFungibilityPreserveScanProgress",

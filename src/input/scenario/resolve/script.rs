@@ -4,6 +4,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::catalog::Catalog;
+use super::elastic::{JobTemplates, resolve_resize};
 use super::expect::event_ref;
 use super::immutable::Originals;
 use super::jobs::LateSubmit;
@@ -29,7 +30,7 @@ const ALL: &str = "all";
 const MOST_SLOWDOWN: f64 = 1e6;
 
 /// Each action of an event, with the other keys that go with it.
-const ACTIONS: [(&str, &[&str]); 14] = [
+const ACTIONS: &[(&str, &[&str])] = &[
     ("scale", &["count", "drain"]),
     ("loseNode", &["for"]),
     ("stockout", &["for"]),
@@ -39,6 +40,7 @@ const ACTIONS: [(&str, &[&str]); 14] = [
     ("reactivate", &[]),
     ("delete", &[]),
     ("setPriority", &["priority"]),
+    ("resize", &["pods", "podSet"]),
     ("finish", &[]),
     ("apply", &[]),
     ("kueue", &["for"]),
@@ -78,6 +80,11 @@ pub struct EventFields {
     /// The workload that gets `priority`.
     set_priority: Option<String>,
     priority: Option<i32>,
+    /// The elastic workload that has `pods` pods from then on.
+    resize: Option<String>,
+    pods: Option<u32>,
+    /// Which pod set is resized, if there are several.
+    pod_set: Option<String>,
     /// This workload's work is done, as a test would mark it.
     finish: Option<String>,
     /// Objects, or paths, that replace those of the same kind and name.
@@ -122,6 +129,7 @@ pub fn resolve_events(
     topologies: &mut Topologies,
     document: &Node,
     pools: &Table<PoolId, Pool>,
+    templates: JobTemplates,
 ) -> Result<Vec<ScriptedEvent>, Diagnostic> {
     let (nodes, originals) = (document.items_at("events"), Originals::of(document));
     let mut largest: Table<PoolId, u64> = pools.values().map(|pool| pool.most.into()).collect();
@@ -129,11 +137,13 @@ pub fn resolve_events(
     let mut events = Vec::new();
     for node in nodes {
         let fields: EventFields = node.read()?;
-        let kind = kind_of(node, "event", &ACTIONS, &["at", "after", "delay"])?;
+        let kind = kind_of(node, "event", ACTIONS, &["at", "after", "delay"])?;
         let action = if kind == "apply" {
             let mut applied = node.items_at("apply").to_vec();
             applied.retain(|object| originals.accepts(object, warnings));
             resolve_objects(names, warnings, topologies, &applied).map(Action::Apply)
+        } else if let Some(workload) = &fields.resize {
+            resolve_resize(names, templates, workload, fields.pod_set.as_deref(), fields.pods)
         } else {
             resolve_action(names, &fields, pools)
         };
@@ -190,7 +200,7 @@ fn resolve_when(names: &Catalog, fields: &EventFields) -> Result<When, Diagnosti
     }
 }
 
-/// Any action but `apply`.
+/// Any action but `apply` and `resize`.
 fn resolve_action(names: &Catalog, fields: &EventFields, pools: &Table<PoolId, Pool>) -> Result<Action, Diagnostic> {
     let lasts = fields.lasts.map_or(Duration::NEVER, |lasts| lasts.0);
     Ok(if let Some(pool) = &fields.scale {

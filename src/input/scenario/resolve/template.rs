@@ -10,6 +10,7 @@ use super::Scope;
 use super::catalog::Catalog;
 use super::charge::Charges;
 use super::file::ScenarioFile;
+use super::elastic::check_elastic;
 use super::job::{KeyPlace, fit_to_completions, resolve_pod_priority, resolve_reclaimable_pods};
 use super::job_table::ResolvedTemplate;
 use super::nodes::resolve_constraints;
@@ -55,6 +56,7 @@ pub struct TemplateResolver<'a> {
 #[derive(PartialEq, Eq, Hash)]
 struct BehaviourFields {
     serves: bool,
+    elastic: bool,
     checkpoint: Option<Timing>,
     startup: Option<OneOrMore<Timing>>,
     startup_per: Option<Word<StartupPer>>,
@@ -126,6 +128,9 @@ impl<'a> TemplateResolver<'a> {
         let queue = self.queue_of(&fields).map_err(|error| error.at(&at("queue")))?;
         let priority = self.priority_of(&fields, at)?;
         let shape = Shape { priority, pod_sets: self.pod_sets(&fields, queue, at)? };
+        if fields.elastic == Some(true) {
+            check_elastic(&fields, &shape.pod_sets, at)?;
+        }
         let early = resolve_reclaimable_pods(self.names, &fields, &shape.pod_sets);
         let early = early.map_err(|error| error.at(&at("reclaimablePods")))?;
         let namespace = fields.namespace.as_deref().filter(|namespace| *namespace != DEFAULT_NAMESPACE);
@@ -227,6 +232,7 @@ impl<'a> TemplateResolver<'a> {
     ) -> Result<BehaviourId, Diagnostic> {
         let mut fields = BehaviourFields {
             serves: fields.runtime.is_some_and(|runtime| runtime.0 == Dist::NEVER),
+            elastic: fields.elastic == Some(true) && self.charges.allows_elastic_jobs,
             checkpoint: fields.checkpoint,
             startup: fields.startup.clone(),
             startup_per: fields.startup_per,
@@ -275,6 +281,7 @@ impl<'a> TemplateResolver<'a> {
             active_deadline: or(fields.active_deadline, usual.active_deadline),
             pod_priority: fields.pod_priority,
             serves: fields.serves,
+            elastic: fields.elastic,
         });
         self.behaviour_ids.insert(fields, id);
         Ok(id)

@@ -1,5 +1,7 @@
 //! The pods of one start of a Job, and the work that they get done.
 
+mod resize;
+
 use std::sync::Arc;
 
 use smallvec::SmallVec;
@@ -65,6 +67,7 @@ pub struct Gang {
     /// A `ClusterTask::Sync` is scheduled for this Job.
     pub sync_due: bool,
     pub is_resubmitted: bool,
+    pub is_elastic: bool,
     /// How many pods the gang needs at present.
     size: u32,
     serials: u32,
@@ -75,6 +78,15 @@ pub struct Gang {
     losses: u64,
     /// When the latest report reaches Kueue. No later report may arrive before then, even under random delays.
     last_report: Time,
+}
+
+/// How many pods of a set the Job wants now.
+#[inline(always)]
+fn needed(rt: &Runtime, workload: JobId, work: &GangWork, set: usize) -> u32 {
+    match work {
+        GangWork::Lockstep(work) => rt.pod_count(workload, set) - work.succeeded(rt, workload, set),
+        GangWork::Tasks(tasks) => rt.pod_count(workload, set).min(tasks.remaining()),
+    }
 }
 
 impl Gang {
@@ -102,13 +114,8 @@ impl Gang {
         if let GangWork::Lockstep(work) = &mut work {
             work.disrupted_until = Time::ZERO;
         }
-        let needed = |set: usize| match &work {
-            GangWork::Lockstep(work) => {
-                rt.scenario.shape_of(workload).pod_sets[set].pods - work.succeeded(rt, workload, set)
-            }
-            GangWork::Tasks(tasks) => tasks.remaining(),
-        };
-        let sizes = admission.pod_sets.iter().enumerate().map(|(index, set)| set.pods.min(needed(index)));
+        let sets = admission.pod_sets.iter().enumerate();
+        let sizes = sets.map(|(index, set)| set.pods.min(needed(rt, workload, &work, index)));
         let mut waiting = SmallVec::<[_; 1]>::new();
         for missing in sizes {
             waiting.push(Waiting { pods: 0, line: None, missing });
@@ -129,6 +136,7 @@ impl Gang {
             work,
             sync_due: false,
             is_resubmitted,
+            is_elastic: rt.scenario.behaviour_of(workload).elastic,
             serials,
             startup: if failing { Dist::NEVER } else { startup(rt, workload, start) },
             pods_started: 0,
@@ -182,7 +190,12 @@ impl Gang {
     fn plan_readiness(&mut self, rt: &mut Runtime) {
         self.version += 1;
         if let (GangWork::Lockstep(_), 0) = (&self.work, self.unplaced()) {
-            rt.at(self.ready_at(), ClusterTask::AllReady { workload: self.workload, version: self.version });
+            let ready_at = self.ready_at().max(rt.now());
+            rt.at(ready_at, ClusterTask::AllReady { workload: self.workload, version: self.version });
+        }
+        // An elastic job works on while its new pods start.
+        if self.is_elastic && matches!(&self.work, GangWork::Lockstep(work) if work.is_advancing()) {
+            self.resume_work(rt);
         }
     }
 
@@ -193,6 +206,9 @@ impl Gang {
     }
 
     pub fn begin_work(&mut self, rt: &mut Runtime) {
+        if self.is_elastic {
+            return self.begin_elastic_work(rt);
+        }
         self.report(rt, JobReport::Ready);
         self.resume_work(rt);
     }
