@@ -36,7 +36,7 @@ pub fn problems(scenario: &Scenario) -> Vec<PreflightWarning> {
             | Action::Delete(id)
             | Action::Finish(id)
             | Action::Disrupt { workload: id, .. }
-            | Action::Resize { workload: id, .. }
+            | Action::Resize(id, _)
             | Action::SetPriority { workload: id, .. },
         ) = (event.when, &event.action)
             && scenario.workloads[*id].submit != Time::NEVER

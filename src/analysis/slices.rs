@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::stage::Stage;
-use crate::model::{Admission, AdmissionChange, Event, EventKind, JobId};
+use crate::model::{Admission, AdmissionChange, Event, EventKind, JobId, Requeue};
 
 #[derive(Default)]
 pub struct Slices(FxHashMap<JobId, LiveSlices>);
@@ -33,7 +33,9 @@ impl Slices {
                 *slices = LiveSlices { current: event.slice, waiting: None };
                 return smallvec![kind];
             }
-            (EventKind::QuotaReserved(to), Some(from)) if is_waiting && (stage.is_admitted() || stage == Stage::Checks) => {
+            (EventKind::QuotaReserved(to), Some(from))
+                if is_waiting && (stage.is_admitted() || stage == Stage::Checks) =>
+            {
                 let change = Arc::new(AdmissionChange { from: from.clone(), to: to.clone() });
                 smallvec![EventKind::Resized { pods: to.pods(), change: Some(change) }]
             }
@@ -43,7 +45,10 @@ impl Slices {
             }
             _ if event.slice != slices.current || stage == Stage::Absent => return SmallVec::new(),
             // The slice was evicted while its replacement waited, which is now all that the job has.
-            (EventKind::SliceReplaced, _) => smallvec![EventKind::QuotaReleased, EventKind::Created],
+            (EventKind::SliceReplaced, _) => {
+                let back = if stage.holds_quota() { EventKind::QuotaReleased } else { EventKind::Reactivated };
+                smallvec![back, EventKind::Requeued(Requeue::Preempted)]
+            }
             _ => return smallvec![kind],
         };
         slices.current = slices.waiting.take().unwrap_or(slices.current);

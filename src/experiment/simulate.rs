@@ -183,6 +183,10 @@ impl Observer for Observers<'_, '_> {
         forward!(self.event(tracker, event, moved));
     }
 
+    fn slice_event(&mut self, tracker: &Tracker, event: &Event) {
+        forward!(self.slice_event(tracker, event));
+    }
+
     #[inline]
     fn note(&mut self, tracker: &Tracker, time: Time, note: &Note, moved: Option<StageChange>) {
         forward!(self.note(tracker, time, note, moved));

@@ -90,7 +90,8 @@ impl Kueue<'_> {
             ReconcileWork::Task(KueueTask::Delete(job)) => {
                 self.send(rt, id, Write::Delete);
                 // An elastic job may have another slice.
-                while let Some(other) = self.store.ids.newest(job).filter(|&other| self.store.workloads.contains(other)) {
+                while let Some(other) = self.store.ids.newest(job).filter(|&other| self.store.workloads.contains(other))
+                {
                     self.send(rt, other, Write::Delete);
                 }
                 None

@@ -100,7 +100,7 @@ impl<'a> Kueue<'a> {
     pub fn holder_of(&self, job: JobId, number: u32) -> Option<WorkloadId> {
         let stored = |id| self.store.workloads.get(id);
         let mut slices = std::iter::successors(self.store.ids.newest(job), |&id| stored(id)?.replaces());
-        slices.find(|&id| stored(id).is_some_and(|each| each.holds_reservation(number)))
+        slices.find(|&id| id.job == job && stored(id).is_some_and(|each| each.holds_reservation(number)))
     }
 
     /// The number of the reservation that the Workload holds. `None` if it holds none, or is evicted.

@@ -20,10 +20,18 @@ impl Kueue<'_> {
         let ids: Vec<_> = state.workloads.iter().map(|&(job, _)| self.store.ids.add(job)).collect();
         for (id, (_, workload)) in ids.iter().zip(&state.workloads) {
             self.store.workloads.insert(*id, stored(rt, *id, workload));
-            if workload.reclaimed.iter().any(|&pods| pods > 0) {
+            if self.store.is_elastic(*id) {
+                client::make_slice(rt, &mut self.store, *id, None);
+            } else if workload.reclaimed.iter().any(|&pods| pods > 0) {
                 client::count_reclaimed(&mut self.store, *id);
             }
             announce(rt, *id, workload);
+        }
+        for (&new, (_, workload)) in ids.iter().zip(&state.workloads) {
+            let old = workload.replaces.and_then(|job| self.store.ids.newest(job));
+            if let Some(old) = old.filter(|&old| self.can_replace(old, new)) {
+                self.store.link_slices(old, new);
+            }
         }
         // Checks that are due together answer in the order in which they began. Within a second, the queue's order is
         // the best guess.
@@ -45,6 +53,16 @@ impl Kueue<'_> {
         }
     }
 
+    /// Whether two Workloads of a cluster's state can be slices of one job, with no circle among the slices.
+    fn can_replace(&self, old: WorkloadId, new: WorkloadId) -> bool {
+        let [old, new] = [old, new].map(|id| &self.store.workloads[id]);
+        let unlinked = |workload: &Workload| {
+            let slice = workload.slice.as_ref().filter(|slice| slice.replaces.or(slice.replaced_by).is_none());
+            slice.map(|slice| slice.counts.len())
+        };
+        !std::ptr::eq(old, new) && unlinked(old).is_some() && unlinked(old) == unlinked(new)
+    }
+
     /// Restarts the workload's pending checks. The provisioning controller makes its requests again by itself.
     fn resume_checks(&self, rt: &mut KueueRuntime, workload: WorkloadId, state: &WorkloadState) {
         let Some(holding) = state.holding.as_ref().filter(|_| state.evicted.is_none()) else { return };
@@ -64,8 +82,22 @@ impl Kueue<'_> {
 
     /// The current state, without what only the cluster knows: the pods' nodes, their readiness, and the work done.
     pub fn state(&self, rt: &KueueRuntime) -> ClusterState {
-        let workloads =
-            self.store.workloads.ids().into_iter().map(|id| (id.job, state_of(rt, id, &self.store.workloads[id])));
+        // Of an elastic job's two slices, the one that holds quota stands for the job.
+        let has_ended = |workload: &Workload| workload.slice.is_some() && workload.job.finished.is_some();
+        let stands_for_job = |&id: &WorkloadId| {
+            let workload = &self.store.workloads[id];
+            let newer = workload.slice.as_ref().and_then(|slice| slice.replaced_by);
+            !has_ended(workload)
+                && (workload.replaces().is_none() || workload.reservation.is_some())
+                && newer.is_none_or(|newer| self.store.workloads[newer].reservation.is_none())
+        };
+        let workloads = self
+            .store
+            .workloads
+            .ids()
+            .into_iter()
+            .filter(stands_for_job)
+            .map(|id| (id.job, state_of(rt, id, &self.store.workloads[id])));
         let usage = self.cache.local_usage.state(rt.now());
         ClusterState { workloads: workloads.collect(), usage, ran_before: rt.now() - Time::ZERO }
     }
@@ -156,6 +188,8 @@ fn state_of(rt: &KueueRuntime, id: WorkloadId, workload: &Workload) -> WorkloadS
         reclaimed: workload.reclaimable.iter().map(|set| set.counted).collect(),
         reservations: workload.reservations,
         starts: workload.job.starts,
+        slice_counts: workload.slice.as_ref().map(|slice| slice.counts.clone()),
+        replaces: None,
         work_done: Duration::ZERO,
     }
 }

@@ -45,12 +45,7 @@ pub enum Action {
         workload: JobId,
         priority: i32,
     },
-    /// Sets the size of one pod set of an elastic job.
-    Resize {
-        workload: JobId,
-        set: usize,
-        pods: u32,
-    },
+    Resize(JobId, Resize),
     /// Marks the workload Finished, whatever its state.
     Finish(JobId),
     /// Submits a workload that has `submitAfter`.
@@ -70,6 +65,13 @@ pub enum Action {
         reaction: Reaction,
         workload: Option<JobId>,
     },
+}
+
+/// The new size of one pod set of an elastic job.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Resize {
+    pub set: usize,
+    pub pods: u32,
 }
 
 impl Action {

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Admission, CheckId, CheckState, Deactivation, Duration, Eviction, JobId, LocalQueueId, NodeId, Time};
+use super::{
+    Admission, CheckId, CheckState, Deactivation, Duration, Eviction, JobId, LocalQueueId, NodeId, PodCounts, Time,
+};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ClusterState {
@@ -34,6 +36,10 @@ pub struct WorkloadState {
     /// How many quota reservations the workload has had. This count and `starts` include the current attempt.
     pub reservations: u32,
     pub starts: u32,
+    /// For a slice of an elastic job, the counts in its spec.
+    pub slice_counts: Option<PodCounts>,
+    /// The slice whose place this one waits to take. A cluster's state has a job for each slice.
+    pub replaces: Option<JobId>,
     /// The work done since the last start, plus what checkpoints kept from earlier starts.
     pub work_done: Duration,
 }

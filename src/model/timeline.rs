@@ -100,6 +100,10 @@ impl Admission {
     pub fn pods(&self) -> u32 {
         self.pod_sets.iter().map(|set| set.pods).sum()
     }
+
+    pub fn usage_of(&self, key: FlavorResource) -> Amount {
+        self.usage.iter().find(|(each, _)| *each == key).map_or(Amount::ZERO, |&(_, amount)| amount)
+    }
 }
 
 /// A reservation before and after its number of pods changed.

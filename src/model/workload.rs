@@ -3,8 +3,8 @@
 use smallvec::SmallVec;
 
 use super::{
-    Amount, BehaviourId, CheckId, Dist, Duration, LocalQueueId, NodeConstraints, RequestState, ResourceId, Resources,
-    ShapeId, Slowdown, Symbol, Time, TopologyRequest, worded,
+    Amount, BehaviourId, CheckId, Dist, Duration, LocalQueueId, NodeConstraints, RequestState, Resize, ResourceId,
+    Resources, ShapeId, Slowdown, Symbol, Time, TopologyRequest, worded,
 };
 
 /// A row of the trace, or a workload listed in the scenario. Kueue's object for a job is a `WorkloadId`.
@@ -143,6 +143,8 @@ pub struct Behaviour {
     pub serves: bool,
     /// The job can be resized while it runs, and has a Workload for each time that it grows.
     pub elastic: bool,
+    /// How long after its first admission the job takes each size. The scenario has a scripted event for each.
+    pub resizes: Vec<(Duration, Resize)>,
 }
 
 /// Pods that succeed before the others of their gang.
@@ -196,6 +198,7 @@ impl Default for Behaviour {
             pod_priority: PodPriority::default(),
             serves: false,
             elastic: false,
+            resizes: Vec::new(),
         }
     }
 }

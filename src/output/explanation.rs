@@ -141,6 +141,10 @@ impl ExplanationWriter<'_> {
                 &self.names.workloads[*by]
             )),
             StoryStep::PrioritySet(priority) => Some(format!("Its priority becomes {priority}.")),
+            StoryStep::SizeSet(pods) => Some(format!("Its owner asks for {}.", words::counted(*pods as usize, "pod"))),
+            StoryStep::SliceWaits(cause) => {
+                Some(format!("Its new slice is {}. The job keeps its size.", self.state(self.life.workload, *cause)))
+            }
             StoryStep::Overtaken(by, reason) => {
                 Some(format!("It is overtaken by {}: {}.", self.some_of(&[*by]), precedence(*reason)))
             }

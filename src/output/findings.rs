@@ -77,6 +77,7 @@ pub fn title(kind: FindingKind) -> &'static str {
     match kind {
         FindingKind::PreemptionLoop => "Preemption loop",
         FindingKind::RetryLoop => "Retry loop",
+        FindingKind::WaitingSlice => "An elastic job left waiting to grow",
         FindingKind::Starvation => "Starvation",
         FindingKind::StockedOutFlavor => "Returns to a stocked-out flavor",
         FindingKind::GangDeadlock => "Gangs deadlocked on nodes",
@@ -102,6 +103,7 @@ fn usual_advice(kind: FindingKind) -> &'static str {
             "Try StrictFIFO, preemption or, if those ahead of it keep timing out, the other `timestamp`."
         }
         FindingKind::StockedOutFlavor => "Try another order of flavors, or no quota for that flavor while it is out.",
+        FindingKind::WaitingSlice => "Try a largest size that fits the quota of the flavor in which the job starts.",
         FindingKind::GangDeadlock => "Try blockAdmission, or a quota no larger than the nodes.",
         FindingKind::BlockedAdmission => "Try a shorter timeout, a backoffLimitCount, or blockAdmission: false.",
         FindingKind::Fragmentation => {

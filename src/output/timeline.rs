@@ -64,7 +64,9 @@ impl Sink for TimelineWriter<'_> {
                 .text(&names.cluster_queues[admission.cluster_queue])
                 .text(self.flavors.of(admission, names))
                 .whole(admission.pods()),
-            EventKind::PodsReclaimed { pods, .. } | EventKind::Resized { pods, .. } => sheet.empty().empty().whole(*pods),
+            EventKind::PodsReclaimed { pods, .. } | EventKind::Resized { pods, .. } => {
+                sheet.empty().empty().whole(*pods)
+            }
             _ => sheet.empty().empty().empty(),
         };
         match kind.requeue_count() {

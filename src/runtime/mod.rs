@@ -19,7 +19,9 @@ pub use self::task::{
 };
 pub use self::work::undisturbed_runtime;
 use crate::engine::{EventQueue, KeyedRng, TaskRank};
-use crate::model::{Dist, Duration, Event, JobId, Note, PodCounts, Purpose, Reaction, Scenario, Sink, SinkOptions, Time};
+use crate::model::{
+    Dist, Duration, Event, JobId, Note, PodCounts, Purpose, Reaction, Scenario, Sink, SinkOptions, Time,
+};
 
 /// What the cluster is handed. It can plan tasks and send notes, but only Kueue writes the timeline.
 pub struct Runtime<'a> {

@@ -137,8 +137,10 @@ impl<'s> Referee<'s> {
 
     pub fn nobody_is_lost(&self, ending: Ending) {
         for (id, workload) in self.scenario.workloads.iter() {
-            let life =
-                self.slices_of(id).next_back().unwrap_or_else(|| panic!("seed {}: {id:?} was never created", self.scenario.seed));
+            let life = self
+                .slices_of(id)
+                .next_back()
+                .unwrap_or_else(|| panic!("seed {}: {id:?} was never created", self.scenario.seed));
             let is_leaving = !life.over && life.reserved.is_some() && (life.evicted || life.inactive);
             assert!(
                 workload.submit <= ending.time && !(is_leaving && ending.ended == crate::model::Ended::Done),
@@ -170,13 +172,19 @@ impl<'s> Referee<'s> {
     fn within_quota(&self, job: JobId, new: &Admission) -> bool {
         // Kueue admits into room that this cycle's victims are still leaving. For the rest of a cycle it also counts
         // a job that has grown as less than it is.
-        let counts = |life: &RefereeWorkload| !life.inactive && !life.over && !life.evicted && life.replaced_at.is_none();
-        let has_just_grown = |job| self.slices_of(job).any(|life| life.replaced_at.is_some_and(|at| at + LAG > self.now));
-        let holders = self.lives.iter().filter(|&(&(each, _), life)| each != job && counts(life) && !has_just_grown(each));
+        let counts =
+            |life: &RefereeWorkload| !life.inactive && !life.over && !life.evicted && life.replaced_at.is_none();
+        let has_just_grown =
+            |job| self.slices_of(job).any(|life| life.replaced_at.is_some_and(|at| at + LAG > self.now));
+        let holders =
+            self.lives.iter().filter(|&(&(each, _), life)| each != job && counts(life) && !has_just_grown(each));
         let held: Vec<_> = holders.filter_map(|(_, life)| life.reserved.as_deref()).collect();
         let mut new = new.clone();
         for (key, old) in self.slices_of(job).filter_map(|life| life.reserved.as_ref()).flat_map(|old| &old.usage) {
-            new.usage.iter_mut().filter(|(each, _)| each == key).for_each(|(_, more)| *more = (*more - *old).at_least_zero());
+            new.usage
+                .iter_mut()
+                .filter(|(each, _)| each == key)
+                .for_each(|(_, more)| *more = (*more - *old).at_least_zero());
         }
         let new = &new;
         self.in_force(job).any(|rules| rules.allow(new, &held))
@@ -263,7 +271,8 @@ impl<'s> Referee<'s> {
                 (self.lives.contains_key(&(event.workload, event.slice + 1)), RefereeWorkload { over: true, ..life })
             }
             EventKind::Resized { change: None, .. } => (event.slice > 0, life),
-            EventKind::PodsReclaimed { ref shrunk, .. } | EventKind::Resized { change: ref shrunk, .. } => match shrunk {
+            EventKind::PodsReclaimed { ref shrunk, .. } | EventKind::Resized { change: ref shrunk, .. } => match shrunk
+            {
                 Some(shrunk) => (
                     active && life.reserved.as_ref() == Some(&shrunk.from) && shrunk.to.pods() < shrunk.from.pods(),
                     RefereeWorkload { reserved: Some(shrunk.to.clone()), ..life },

@@ -4,8 +4,8 @@ use super::retry_loops::RetryLoops;
 use crate::cluster::{Cluster, is_background_churn, requeue_after};
 use crate::kueue::{Kueue, Shortcuts, Write};
 use crate::model::{
-    Action, Completion, Deactivation, Duration, Ended, Ending, Halt, JobId, Note, Reaction, Scenario, ShapeId, Sink,
-    Table, Time,
+    Action, Completion, Deactivation, Duration, Ended, Ending, Halt, JobId, Note, Reaction, Resize, Scenario, ShapeId,
+    Sink, Table, Time,
 };
 use crate::runtime::{KueueRuntime, KueueTask, Runtime, Task};
 
@@ -23,7 +23,7 @@ fn size(scenario: &Scenario) -> u64 {
     let pods = scenario.workloads.values();
     let pods = pods.map(|job| scenario.behaviours[job.behaviour].completions.unwrap_or(1).max(of_shape[job.shape]));
     let nodes = scenario.pools.values().map(|pool| pool.most);
-    let added = scenario.events.iter().map(|event| if let Action::Resize { pods, .. } = event.action { pods } else { 0 });
+    let added = scenario.events.iter().map(|event| if let Action::Resize(_, to) = event.action { to.pods } else { 0 });
     let others = scenario.events.len() + scenario.all_objects().count();
     pods.chain(nodes).chain(added).map(u64::from).sum::<u64>() + others as u64
 }
@@ -254,7 +254,7 @@ impl<'a> Site<'a> {
             Action::SetPriority { workload, priority } => {
                 kueue.write_for_job(kueue_rt, workload, Write::SetPriority(priority))
             }
-            Action::Resize { workload, set, pods } => {
+            Action::Resize(workload, Resize { set, pods }) => {
                 let before = rt.pod_count(workload, set);
                 if pods != before {
                     cluster.resize(rt, workload, set, pods);

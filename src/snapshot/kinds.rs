@@ -56,6 +56,7 @@ pub const WORKLOADS: SnapshotKind = kind(
     "metadata.uid metadata.resourceVersion metadata.creationTimestamp metadata.deletionTimestamp
     metadata.ownerReferences.kind metadata.ownerReferences.name metadata.ownerReferences.uid
     metadata.annotations.kueue.x-k8s.io/admission-gated-by metadata.annotations.kueue.x-k8s.io/pod-group-serving
+    metadata.annotations.kueue.x-k8s.io/elastic-job metadata.annotations.kueue.x-k8s.io/workload-slice-replacement-for
     spec.podSets.template.metadata.annotations.kueue.x-k8s.io/pod-group-serving
     spec.queueName spec.priority spec.priorityClassRef spec.priorityClassName spec.priorityClassSource spec.active
     spec.maximumExecutionTimeSeconds spec.podSets.name spec.podSets.count spec.podSets.minCount

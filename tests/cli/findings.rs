@@ -30,6 +30,11 @@ fn a_check_that_always_answers_retry_is_a_loop() {
 }
 
 #[test]
+fn a_job_that_ends_while_it_waits_to_grow_is_named() {
+    check_example("waiting-slice", "waiting_slice", &["train"], 10);
+}
+
+#[test]
 fn a_preemption_loop_is_named() {
     check_example("preemption-loop", "preemption_loop", &["quick", "train"], 5);
 }

@@ -6,6 +6,7 @@ mod compare;
 mod deploy;
 mod diagnostics;
 mod docs;
+mod elastic;
 mod expectations;
 mod explain;
 mod explain_snapshot;

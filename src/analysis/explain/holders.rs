@@ -55,7 +55,9 @@ impl Holders {
         let holder = event.workload;
         let after = match &event.kind {
             EventKind::QuotaReserved(admission) | EventKind::TopologyAssigned(admission) => Some(admission.clone()),
-            kind if let Some(shrunk) = kind.admission_change() && self.admissions.contains_key(&holder) => {
+            kind if let Some(shrunk) = kind.admission_change()
+                && self.admissions.contains_key(&holder) =>
+            {
                 Some(shrunk.to.clone())
             }
             EventKind::QuotaReleased | EventKind::Finished(_) | EventKind::Deleted | EventKind::Deactivated { .. } => {

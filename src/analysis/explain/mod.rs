@@ -62,6 +62,10 @@ pub enum StoryStep {
     /// A pod was preempted for a pod of the given workload.
     PodPreempted(JobId),
     PrioritySet(i32),
+    /// The owner of an elastic job gives one of its pod sets this size.
+    SizeSet(u32),
+    /// Why the slice that would let the job grow is not admitted.
+    SliceWaits(Cause),
     Overtaken(JobId, Precedence),
     /// The simulator paused the workload's endless retries. See `Note::RetryLoop`.
     LoopPaused,
@@ -120,6 +124,8 @@ pub struct Explainer {
     /// How many API requests about the workload wait for the rate limiter.
     requests: u32,
     preemptor: Option<JobId>,
+    /// The last cause that the story gives for the wait of a new slice.
+    slice_waits: Option<Cause>,
     /// Whether an admission check answered Retry. The check's delay outlasts an eviction for another reason, and then
     /// no event marks the end of the delay.
     check_says_retry: bool,
@@ -151,6 +157,7 @@ impl Explainer {
             scheduler_waits_until: Time::ZERO,
             requests: 0,
             preemptor: None,
+            slice_waits: None,
             check_says_retry: false,
             verdicts: SchedulerVerdicts::new(workload),
             holders: Holders::new(workload),
@@ -400,6 +407,12 @@ impl Observer for Explainer {
                 {
                     self.add_step(time, StoryStep::PrioritySet(priority));
                 }
+                Action::Resize(workload, to)
+                    if workload == self.workload && tracker.stage(workload) != Stage::Absent =>
+                {
+                    self.slice_waits = None;
+                    self.add_step(time, StoryStep::SizeSet(to.pods));
+                }
                 _ => {}
             },
             Note::NodeHeld { .. } => self.node_holders.note(tracker.setup.scenario, note),
@@ -425,7 +438,19 @@ impl Observer for Explainer {
                 self.capacity.request(check, state);
                 self.add_step(time, StoryStep::Request(check, state));
             }
-            _ => self.verdicts.note(&tracker.setup, note),
+            _ => {
+                // A job that holds quota has a Workload in a queue only while it waits to grow.
+                if let Note::Decided { head: workload, ref verdict, .. } | Note::SetAside { workload, ref verdict } =
+                    *note
+                    && workload == self.workload
+                    && tracker.stage(workload).holds_quota()
+                    && let (cause, _) = own_charge(verdict)
+                    && self.slice_waits.replace(cause) != Some(cause)
+                {
+                    self.add_step(time, StoryStep::SliceWaits(cause));
+                }
+                self.verdicts.note(&tracker.setup, note)
+            }
         }
     }
 

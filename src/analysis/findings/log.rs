@@ -27,6 +27,7 @@ pub enum FindingKind {
     TimeoutBeforeBoot,
     RequestsKeepFailing,
     RetryLoop,
+    WaitingSlice,
 }
 
 /// Everything of one kind that went wrong in a run.

@@ -9,6 +9,7 @@ mod loops;
 mod rate_limit;
 mod starvation;
 mod stocked_out;
+mod waiting_slices;
 
 pub use log::{Finding, FindingCase, FindingKind, Remedy};
 
@@ -29,6 +30,7 @@ pub struct Findings<'s> {
     rate_limit: rate_limit::RateLimit,
     fragmentation: fragmentation::Fragmentation<'s>,
     rented: cloud::CloudFindings<'s>,
+    slices: waiting_slices::WaitingSlices,
 }
 
 impl<'s> Findings<'s> {
@@ -43,6 +45,7 @@ impl<'s> Findings<'s> {
             rate_limit: rate_limit::RateLimit::default(),
             fragmentation: fragmentation::Fragmentation::new(scenario),
             rented: cloud::CloudFindings::new(scenario),
+            slices: waiting_slices::WaitingSlices::default(),
         }
     }
 
@@ -54,6 +57,7 @@ impl<'s> Findings<'s> {
         self.fragmentation.finish(ending.time, &mut self.log);
         self.rate_limit.finish(tracker, ending.time, &mut self.log);
         self.rented.finish(ending.time, &mut self.log);
+        self.slices.finish(ending.time, &mut self.log);
         self.log.finish()
     }
 
@@ -125,6 +129,10 @@ impl Observer for Findings<'_> {
         if moved.is_change() {
             self.moved(tracker, event, moved);
         }
+    }
+
+    fn slice_event(&mut self, tracker: &Tracker, event: &Event) {
+        self.slices.on_event(tracker, event, &mut self.log);
     }
 
     #[inline]

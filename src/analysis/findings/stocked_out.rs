@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::log::{FindingKind, Log};
 use crate::analysis::setup::Setup;
 use crate::model::{
-    Admission, Amount, ClusterQueueId, FlavorId, FlavorResource, JobId, Scenario, AdmissionChange, Time,
+    Admission, AdmissionChange, Amount, ClusterQueueId, FlavorId, FlavorResource, JobId, Scenario, Time,
 };
 use crate::text::prose;
 

@@ -25,13 +25,17 @@ pub use measured::{GroupMetrics, Measured};
 pub use usage::Usage;
 pub use windowed::{Elapsed, GrowingTotal, Windowed, WindowedValues};
 
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
 use self::backlog::BacklogSeries;
 use self::ledger::{Account, Ledger};
 use self::life::TimeCategory;
 use super::tracker::{Observer, StageChange, Tracker};
 use crate::model::{
-    Action, Completion, Duration, Ended, Ending, Event, EventKind, JobId, Note, Object, Resources, Scenario,
-    AdmissionChange, Table, Time,
+    Action, Admission, AdmissionChange, Completion, Duration, Ended, Ending, Event, EventKind, JobId, Note, Object,
+    Resources, Scenario, Table, Time,
 };
 use crate::runtime::{Attempts, could_have_started, could_start, undisturbed_runtime};
 
@@ -48,6 +52,8 @@ pub struct Metrics<'s> {
     /// What is stranded for workloads that wait for a placement, and for pods that wait for a node.
     stranded: [Resources; 2],
     paused_a_loop: bool,
+    /// What each elastic job has added to its quota for pods that are not ready yet.
+    starting: FxHashMap<JobId, Arc<Admission>>,
 }
 
 impl<'s> Metrics<'s> {
@@ -62,6 +68,7 @@ impl<'s> Metrics<'s> {
             applied: Vec::new(),
             stranded: Default::default(),
             paused_a_loop: false,
+            starting: FxHashMap::default(),
         }
     }
 
@@ -187,15 +194,23 @@ impl<'s> Metrics<'s> {
     }
 
     #[inline(never)]
-    fn shrink(&mut self, time: Time, workload: JobId, phase: TimeCategory, shrunk: &AdmissionChange) {
+    fn change_admission(&mut self, time: Time, workload: JobId, phase: TimeCategory, change: &AdmissionChange) {
         self.enter_applied(time);
         for (admission, sign, from, to) in
-            [(&shrunk.from, -1, phase, TimeCategory::Out), (&shrunk.to, 1, TimeCategory::Out, phase)]
+            [(&change.from, -1, phase, TimeCategory::Out), (&change.to, 1, TimeCategory::Out, phase)]
         {
             if let Some(backlog) = &mut self.backlog {
                 backlog.count(time, admission.cluster_queue, phase, sign, &self.ledger);
             }
             self.ledger.shift(time, workload, admission, from, to);
+        }
+        if phase == TimeCategory::Running && change.to.pods() > change.from.pods() {
+            let mut added = Admission::clone(&change.to);
+            for (key, amount) in added.usage.iter_mut() {
+                *amount = (*amount - change.from.usage_of(*key)).at_least_zero();
+            }
+            let added = self.starting.entry(workload).insert_entry(added.into()).into_mut();
+            self.ledger.shift(time, workload, added, TimeCategory::Running, TimeCategory::NotReady);
         }
     }
 
@@ -216,8 +231,8 @@ impl Observer for Metrics<'_> {
         let (time, id) = (event.time, event.workload);
         let life = &mut self.lives[id];
         let (from, to) = (TimeCategory::of(moved.from), TimeCategory::of(moved.to));
-        if let Some(shrunk) = event.kind.admission_change() {
-            return self.shrink(time, id, to, shrunk);
+        if let Some(change) = event.kind.admission_change() {
+            return self.change_admission(time, id, to, change);
         }
         if from == to {
             life.record(event);
@@ -238,6 +253,16 @@ impl Observer for Metrics<'_> {
         }
         if let EventKind::Finished(completion) = event.kind {
             self.settle_ended(tracker, time, id, completion);
+        }
+    }
+
+    /// Counts a job's added pods with its other pods again, once they are ready or the job's state changes.
+    fn slice_event(&mut self, _: &Tracker, event: &Event) {
+        use EventKind::*;
+        if !matches!(event.kind, Created | CheckAnswered(..) | Admitted | SliceReplaced | Step { .. })
+            && let Some(added) = self.starting.remove(&event.workload)
+        {
+            self.ledger.shift(event.time, event.workload, &added, TimeCategory::NotReady, TimeCategory::Running);
         }
     }
 

@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use indexmap::IndexMap;
+
 use crate::input::live::{Observed, ObservedWorkload, Past, QueueUsage};
 use crate::kueue::uid;
 use crate::model::{
-    Action, CheckState, ClusterState, Duration, Event, EventKind, Eviction, Halt, JobId, NodeId, Note, Pool, Readiness,
-    Scenario, ScriptedEvent, Shape, Sink, SinkOptions, Table, Time, When, WorkloadState,
+    Action, CheckState, ClusterState, Duration, Event, EventKind, Eviction, Halt, JobId, NodeId, Note, PodCounts, Pool,
+    Readiness, Scenario, ScriptedEvent, Shape, Sink, SinkOptions, Table, Time, When, WorkloadState,
 };
 use crate::sim;
 
@@ -20,6 +22,8 @@ pub struct Replay {
     acted: Vec<(Time, usize)>,
     /// The nodes that have pods. An autoscaler may have added some of them.
     nodes: Vec<NodeId>,
+    /// The size of each elastic job's slice.
+    sizes: Vec<(JobId, PodCounts)>,
 }
 
 impl Replay {
@@ -37,7 +41,8 @@ impl Replay {
             }
             _ => true,
         });
-        Ok(Replay { observed: recorder.observed(&state), at, nodes, acted: recorder.acted })
+        let sizes = state.workloads.iter().filter_map(|(id, state)| Some((*id, state.slice_counts.clone()?))).collect();
+        Ok(Replay { observed: recorder.observed(&state), at, nodes, sizes, acted: recorder.acted })
     }
 
     /// Moves a scenario's time zero to `self.at`. The last `planned` scripted events are still to come. Events that
@@ -52,6 +57,12 @@ impl Replay {
             let in_use = self.nodes.iter().filter(|node| node.pool == id).map(|node| node.index + 1);
             pool.count = in_use.fold(pool.count, u32::max).min(pool.capacity());
         }
+        for (workload, counts) in &self.sizes {
+            reshape(scenario, *workload, |shape| {
+                shape.pod_sets.iter_mut().zip(counts).for_each(|(set, &pods)| (set.pods, set.min_pods) = (pods, pods))
+            });
+        }
+        let mut last_resizes = IndexMap::new();
         let past = std::mem::take(&mut scenario.events);
         scenario.events = past[past.len() - planned..].to_vec();
         for &(time, index) in &self.acted {
@@ -64,11 +75,10 @@ impl Replay {
                     scale(&mut scenario.pools[pool], count, (!drain).then_some(date));
                 }
                 &mut Action::SetPriority { workload, priority } if scenario.workloads[workload].submit < time => {
-                    let shape = Shape { priority, ..scenario.shape_of(workload).clone() };
-                    let known = scenario.shapes.iter().find(|(_, each)| **each == shape).map(|(id, _)| id);
-                    Arc::make_mut(&mut scenario.workloads)[workload].shape =
-                        known.unwrap_or_else(|| scenario.shapes.push(shape));
+                    reshape(scenario, workload, |shape| shape.priority = priority);
                 }
+                // The last resize is made again, since its slice may still wait.
+                &mut Action::Resize(workload, to) => _ = last_resizes.insert((workload, to.set), action),
                 Action::Stockout { lasts, .. }
                 | Action::FailStarts { lasts, .. }
                 | Action::LoseNode { lasts, .. }
@@ -84,7 +94,16 @@ impl Replay {
                 _ => {}
             }
         }
+        let now = When::At(Time::ZERO);
+        scenario.events.extend(last_resizes.into_values().map(|action| ScriptedEvent { when: now, action }));
     }
+}
+
+fn reshape(scenario: &mut Scenario, workload: JobId, change: impl FnOnce(&mut Shape)) {
+    let mut shape = scenario.shape_of(workload).clone();
+    change(&mut shape);
+    let known = scenario.shapes.iter().find(|(_, each)| **each == shape).map(|(id, _)| id);
+    Arc::make_mut(&mut scenario.workloads)[workload].shape = known.unwrap_or_else(|| scenario.shapes.push(shape));
 }
 
 /// Resizes a pool. `date` is when the removed nodes went down, or `None` if they were drained, which is not an outage.
@@ -144,6 +163,8 @@ impl Sink for Recorder<'_> {
         let (life, time) = (&mut self.lives[event.workload], Time::ZERO + (event.time - self.at));
         let past = &mut life.past;
         match event.kind {
+            // An elastic job that grows has been running all along.
+            EventKind::Created | EventKind::PodsReady(_) if event.slice > 1 && past.started.is_some() => {}
             EventKind::Created => (past.created, life.is_created) = (time, true),
             EventKind::QuotaReserved(_) => life.reserved = time,
             EventKind::CheckAnswered(check, CheckState::Ready) => {

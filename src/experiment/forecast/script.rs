@@ -14,7 +14,7 @@ pub fn renumber(events: &mut Vec<ScriptedEvent>, new_ids: &Table<JobId, Option<J
         let subject = match action {
             Action::Disrupt { workload, .. }
             | Action::SetPriority { workload, .. }
-            | Action::Resize { workload, .. }
+            | Action::Resize(workload, _)
             | Action::Deactivate(workload)
             | Action::Reactivate(workload)
             | Action::Delete(workload)

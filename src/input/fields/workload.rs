@@ -69,6 +69,8 @@ optional_fields! {
         min_pods: u32,
         /// Has Kueue's annotation `elastic-job`, so that a `resize` event can change its size while it runs.
         elastic: bool,
+        /// The sizes that an elastic job takes later.
+        resizes: Vec<ResizeFields>,
         /// What each pod asks for.
         requests: Requests,
         node_selector: LabelMap,
@@ -229,6 +231,20 @@ pub struct ReclaimablePodsFields {
     /// They succeed after so much of the `runtime`.
     pub after: DurationField,
 }
+
+/// A change of an elastic job's size.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct ResizeFields {
+    /// Counted from the job's first admission.
+    pub after: DurationField,
+    pub pods: u32,
+    /// Which pod set is resized, if there are several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pod_set: Option<String>,
+}
+
 /// As in a pod's spec.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]

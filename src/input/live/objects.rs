@@ -124,6 +124,7 @@ impl ObservedWorkload {
             }
             hosts
         });
-        ObservedWorkload { name: scenario.names.workloads[id].to_owned(), past, version, nodes, shows_readiness: true }
+        let name = scenario.names.workloads[id].to_owned();
+        ObservedWorkload { name, past, version, nodes, shows_readiness: true, replaces: None }
     }
 }

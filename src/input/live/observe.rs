@@ -34,6 +34,8 @@ pub struct ObservedWorkload {
     pub nodes: Option<PodNodes>,
     /// Whether a PodsReady condition is expected. If not, pods count as ready from admission.
     pub shows_readiness: bool,
+    /// The name of the slice that this Workload replaces.
+    pub replaces: Option<String>,
 }
 
 /// `now` is a date, or a time from the first creation. The trace has a row for each workload, the unfinished first.
@@ -113,8 +115,10 @@ fn see(workload: &WorkloadVersions, now: Time, any_shows_readiness: bool, overwr
     let created = Time::ZERO + (workload.history.created.unwrap_or(now) - now);
     let past = Past { created, ..Past::of(&versions, workload.gone, shows_readiness, now) };
     let nodes = workload.nodes.as_ref().filter(|(found, _)| admitted.is_some_and(|admitted| admitted <= *found));
+    let replaces = workload.history.slice.as_ref().and_then(|slice| slice.replaces.as_ref()?.split_once('/'));
     ObservedWorkload {
         name: String::new(),
+        replaces: replaces.map(|(_, name)| workload.prefix() + name),
         version: versions.last().filter(|_| past.ended.is_none()).map(|&last| last.clone()),
         nodes: nodes.map(|(_, nodes)| nodes.clone()),
         past,

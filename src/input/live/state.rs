@@ -122,6 +122,8 @@ impl<'a> StateBuilder<'a> {
             executed: status.executed(),
             reservations: status.all_evictions().saturating_add(not_yet_evicted(holding.is_some())),
             starts: failed.saturating_add(others).saturating_add(not_yet_evicted(is_admitted)),
+            slice_counts: None,
+            replaces: seen.replaces.as_ref().and_then(|name| self.scenario.names.workloads.find(name)),
             work_done: Duration::ZERO,
             holding,
             reclaimed,

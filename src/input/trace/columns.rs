@@ -223,7 +223,7 @@ impl ColumnUnit {
                 .map(ColumnUnit::Amount)
                 .map_err(|_| suggest::unknown("unit", unit, ["m", "k", "M", "G", "T", "Ki", "Mi", "Gi", "Ti"])),
             ColumnTarget::Own(RowField::Name | RowField::Uid)
-            | ColumnTarget::Field(_, CellKind::Text | CellKind::Number | CellKind::Json) => {
+            | ColumnTarget::Field(_, CellKind::Text | CellKind::Number | CellKind::Flag | CellKind::Json) => {
                 Err(Diagnostic::error("only times and resources have a `unit`").help("take it out"))
             }
             _ => {

@@ -36,6 +36,8 @@ pub enum RowField {
 pub enum CellKind {
     Text,
     Number,
+    /// `true` or `false`.
+    Flag,
     Duration,
     Json,
 }
@@ -51,7 +53,7 @@ pub const OWN: [(&str, RowField); 7] = [
 ];
 
 /// The fields that jobs share through a template, in the order of a native trace's columns.
-pub const FIELDS: [(&str, CellKind); 30] = [
+pub const FIELDS: [(&str, CellKind); 32] = [
     ("namespace", CellKind::Text),
     ("queue", CellKind::Text),
     ("priority", CellKind::Number),
@@ -82,6 +84,8 @@ pub const FIELDS: [(&str, CellKind); 30] = [
     ("activeDeadline", CellKind::Duration),
     ("podPriorityClass", CellKind::Text),
     ("podPriority", CellKind::Number),
+    ("elastic", CellKind::Flag),
+    ("resizes", CellKind::Json),
 ];
 
 const PLAIN_RESOURCES: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];

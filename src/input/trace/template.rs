@@ -199,6 +199,7 @@ fn value(
                 .filter(|(_, fraction)| fraction.bytes().all(|digit| digit == b'0'));
             Ok(Node::string(whole.map_or(&number, |(whole, _)| whole), place))
         }
+        CellKind::Flag => parse_value(&cell.to_lowercase(), place),
         CellKind::Duration => Ok(Node::string(&column.span(cell, spelling)?.to_string(), place)),
         CellKind::Json => Err(Diagnostic::error(format!("{} is not a list or a map", quoted(cell))).help(format!(
             "write it as JSON, or leave the column unread: --set trace.columns.{}=off",

@@ -22,7 +22,8 @@ use self::provisioning::{create_request, retry_request, set_request};
 pub use self::reclaim::count_reclaimed;
 use self::reclaim::reclaim_pods;
 pub use self::requests::{changes_queue_status, further_requests};
-use self::slices::{create_replacement, finish_slice, job_resized, make_slice, resize};
+pub use self::slices::make_slice;
+use self::slices::{create_replacement, finish_slice, job_resized, resize};
 pub use self::throttle::{Controller, Delivery, ReconcileWork, Throttle};
 use super::store::{Reservation, Store, Workload};
 use crate::model::{
@@ -227,7 +228,7 @@ fn create(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId) -> WatchEven
     let earlier = store.workloads.get(id);
     let replaces = earlier.and_then(Workload::replaces);
     store.workloads.insert(id, Workload::new(rt, id.job, earlier));
-    if store.has_elastic_jobs && store.scenario.behaviours[store.workloads[id].behaviour].elastic {
+    if store.is_elastic(id) {
         make_slice(rt, store, id, replaces);
     }
     rt.emit(id, EventKind::Created);

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use crate::kueue::store::Store;
-use crate::model::{Admission, EventKind, Note, Shape, AdmissionChange, WorkloadId};
+use crate::model::{Admission, AdmissionChange, EventKind, Note, Shape, WorkloadId};
 use crate::runtime::KueueRuntime;
 
 /// Copies the Job's counts of reclaimable pods to the Workload, which if queued again asks only for the other pods.

@@ -17,10 +17,7 @@ pub fn make_slice(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId, repl
 
 /// Creates the slice that takes the place of `old` once it has quota. The Job runs on meanwhile.
 pub fn create_replacement(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId, old: WorkloadId) -> WatchEvent {
-    let earlier = &mut store.workloads[old];
-    if let Some(slice) = &mut earlier.slice {
-        slice.replaced_by = Some(id);
-    }
+    let earlier = &store.workloads[old];
     let workload = Workload {
         shape: earlier.shape,
         job: earlier.job,
@@ -29,7 +26,8 @@ pub fn create_replacement(rt: &mut KueueRuntime, store: &mut Store, id: Workload
         ..Workload::new(rt, id.job, Some(earlier))
     };
     store.workloads.insert(id, workload);
-    make_slice(rt, store, id, Some(old));
+    make_slice(rt, store, id, None);
+    store.link_slices(old, id);
     rt.emit(id, EventKind::Created);
     WatchEvent::Created
 }

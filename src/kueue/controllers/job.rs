@@ -2,7 +2,7 @@
 
 use crate::kueue::client::Write;
 use crate::kueue::store::{PodsCondition, Reservation, Slice, Slots, Store, Workload};
-use crate::model::{Reaction, Time, WorkloadId};
+use crate::model::{Completion, Reaction, Time, WorkloadId};
 use crate::runtime::{KueueRuntime, KueueTask};
 
 #[derive(Default)]
@@ -38,8 +38,10 @@ fn due(store: &Store, workload: &Workload) -> Option<Reaction> {
 fn due_for_slice(rt: &KueueRuntime, store: &Store, id: WorkloadId, slice: &Slice) -> Option<Reaction> {
     let workload = &store.workloads[id];
     // The reconciler works only on the newer slice, so this one's PodsReady and reclaimable pods stay as they are.
-    if let Some(newer) = slice.replaced_by.map(|newer| &store.workloads[newer]) {
-        let is_over = workload.evicted.is_some() || newer.reservation.is_some() || newer.evicted.is_some();
+    if let Some(newer_id) = slice.replaced_by {
+        let newer = &store.workloads[newer_id];
+        let has_ended = newer_id.job != id.job && workload.job.finished.is_some();
+        let is_over = has_ended || workload.evicted.is_some() || newer.reservation.is_some() || newer.evicted.is_some();
         return is_over.then_some(Reaction::FinishSlice);
     }
     let counts = rt.pod_counts(id.job);
@@ -114,6 +116,10 @@ impl JobReconciler {
         Some(match reaction? {
             Reaction::CreateWorkload => Write::CreateSlice(id),
             Reaction::ResizeWorkload => Write::Resize,
+            // In a cluster's state each slice is a job of its own, whose pods the newer slice starts afresh.
+            Reaction::FinishSlice if workload.slice.as_ref()?.replaced_by?.job != id.job => {
+                Write::Finish(Completion::Succeeded)
+            }
             Reaction::FinishSlice => Write::FinishSlice,
             Reaction::StartJob => Write::StartJob,
             Reaction::UpdatePodsReady => Write::UpdatePodsReady,

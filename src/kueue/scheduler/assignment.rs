@@ -98,7 +98,7 @@ impl Assignment {
     pub fn to_admission_replacing(&self, old: &Admission) -> Arc<Admission> {
         let mut admission = self.to_admission(old.cluster_queue);
         for (key, amount) in Arc::make_mut(&mut admission).usage.iter_mut() {
-            *amount += old.usage.iter().find(|(each, _)| each == key).map_or(Amount::ZERO, |&(_, held)| held);
+            *amount += old.usage_of(*key);
         }
         admission
     }

@@ -31,7 +31,13 @@ impl<'a> EmptyCluster<'a> {
     /// Why the shape would not be admitted, if it would not.
     pub fn try_shape(&mut self, cluster_queue: ClusterQueueId, shape: &Shape) -> Option<Verdict> {
         let EmptyCluster { scenario, objects, cache, last } = self;
-        let head = Head { cluster_queue, spec: objects.cluster_queue(cluster_queue), shape, queue_time: Time::ZERO, replaces: None };
+        let head = Head {
+            cluster_queue,
+            spec: objects.cluster_queue(cluster_queue),
+            shape,
+            queue_time: Time::ZERO,
+            replaces: None,
+        };
         Nominator::new(Snapshot::new(scenario, objects, cache, Time::ZERO, Shortcuts::All), head).nominate(&[], last);
         last.assignment.no_fit.map(Verdict::from)
     }

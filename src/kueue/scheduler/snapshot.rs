@@ -7,7 +7,9 @@ use crate::kueue::Shortcuts;
 use crate::kueue::cache::{Admitted, Cache, QuotaTree, TopologyCache, UsageLedger};
 use crate::kueue::queue::HeapKey;
 use crate::kueue::store::{Objects, Store};
-use crate::model::{Admission, ClusterQueueId, ClusterQueueSpec, LocalQueueId, Scenario, Settings, Shape, Time, WorkloadId};
+use crate::model::{
+    Admission, ClusterQueueId, ClusterQueueSpec, LocalQueueId, Scenario, Settings, Shape, Time, WorkloadId,
+};
 
 pub struct Snapshot<'a, 's> {
     pub scenario: &'a Scenario,

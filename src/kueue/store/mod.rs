@@ -46,6 +46,17 @@ impl<'a> Store<'a> {
         self.workloads.get(self.ids.newest(job)?)
     }
 
+    #[inline]
+    pub fn is_elastic(&self, id: WorkloadId) -> bool {
+        self.has_elastic_jobs && self.scenario.behaviours[self.workloads[id].behaviour].elastic
+    }
+
+    /// Makes `new` the replacement of `old`. Both are slices.
+    pub fn link_slices(&mut self, old: WorkloadId, new: WorkloadId) {
+        self.workloads[old].slice.iter_mut().for_each(|slice| slice.replaced_by = Some(new));
+        self.workloads[new].slice.iter_mut().for_each(|slice| slice.replaces = Some(old));
+    }
+
     /// Returns the older slice that the Workload leaves behind, if any.
     #[inline]
     pub fn remove(&mut self, id: WorkloadId) -> Option<WorkloadId> {
@@ -63,7 +74,7 @@ impl<'a> Store<'a> {
         }
         let (older, job) = (replaces?, self.workloads[id].job);
         self.workloads[older].slice.as_mut()?.replaced_by = replaced_by;
-        if replaced_by.is_none() {
+        if replaced_by.is_none() && older.job == id.job {
             self.workloads[older].job = job;
             self.ids.make_newest(older);
         }

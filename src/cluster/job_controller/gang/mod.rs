@@ -190,8 +190,7 @@ impl Gang {
     fn plan_readiness(&mut self, rt: &mut Runtime) {
         self.version += 1;
         if let (GangWork::Lockstep(_), 0) = (&self.work, self.unplaced()) {
-            let ready_at = self.ready_at().max(rt.now());
-            rt.at(ready_at, ClusterTask::AllReady { workload: self.workload, version: self.version });
+            rt.at(self.ready_at(), ClusterTask::AllReady { workload: self.workload, version: self.version });
         }
         // An elastic job works on while its new pods start.
         if self.is_elastic && matches!(&self.work, GangWork::Lockstep(work) if work.is_advancing()) {

@@ -145,8 +145,10 @@ impl<'a> JobReader<'a> {
         let priorities = self.classes.priorities(job, &sets, &mut self.notes)?;
         let copies: Option<u32> =
             job.kind.copies.map(|path| read(job.object.find(path))).transpose()?.map(|count| count.unwrap_or(1));
-        sets.retain(|set| set.count > 0);
-        if sets.is_empty() || copies == Some(0) {
+        // A pod set of an elastic job may grow from nothing.
+        let elastic = is_true(job.annotation(ELASTIC)).then_some(true);
+        sets.retain(|set| set.count > 0 || elastic.is_some());
+        if sets.iter().all(|set| set.count == 0) || copies == Some(0) {
             self.notes.leave_out(job, "they have no pods, and take no quota", "");
             return Ok(());
         }
@@ -156,6 +158,7 @@ impl<'a> JobReader<'a> {
         let fields = WorkloadFields {
             namespace: read(job.object.find("metadata.namespace"))?.filter(|name: &String| !name.is_empty()),
             queue: Some(queued.queue.to_owned()),
+            elastic,
             submit: self.clock.submit(job, times, &mut self.notes).map(Timing::from),
             max_execution_time: read(job.label(MAX_EXECUTION_TIME))?.map(|DurationField(span)| Timing::from(span)),
             from_admission: runtime.filter(|&span| span != Duration::NEVER).map(|_| FromAdmission::Runtime),
@@ -163,7 +166,7 @@ impl<'a> JobReader<'a> {
         };
         let (mut fields, raw) = (fields.or(&priorities), sets);
         let mut sets = raw.iter().map(|set| self.pod_set(job, set)).collect::<Result<_, _>>()?;
-        if !job.serves() {
+        if !job.serves() && elastic.is_none() {
             reclaimable::add(job, (times, self.clock.last), &raw, &mut sets, &mut fields, &mut self.notes)?;
         }
         self.note_unmodelled(job);
@@ -246,10 +249,6 @@ impl<'a> JobReader<'a> {
         if job::has_admission_gate(&job.object) {
             let message = "jobs whose admission is gated by another controller, and that are queued at once here";
             self.notes.not_modelled(job, message, "delay one with --set 'workloads[NAME].submit=1h'");
-        }
-        if is_true(job.annotation(ELASTIC)) {
-            let message = "elastic jobs, which are not modelled and keep their size, so later demand is missing";
-            self.notes.not_modelled(job, message, "");
         }
     }
 }

@@ -88,7 +88,11 @@ pub fn resolve_charges(
     rules: Option<At<ResourceRules>>,
     gates: &FeatureGates,
 ) -> Result<Charges, Diagnostic> {
-    let mut charges = Charges { allows_partial_admission: gates.is_on(Gate::PartialAdmission), allows_elastic_jobs: gates.is_on(Gate::ElasticJobsViaWorkloadSlices), ..Charges::default() };
+    let mut charges = Charges {
+        allows_partial_admission: gates.is_on(Gate::PartialAdmission),
+        allows_elastic_jobs: gates.is_on(Gate::ElasticJobsViaWorkloadSlices),
+        ..Charges::default()
+    };
     let Some(At { place, value: rules }) = rules else { return Ok(charges) };
     charges.excluded = rules.exclude_resource_prefixes.unwrap_or_default();
     charges.ignores_undeclared =

@@ -44,7 +44,7 @@ use crate::input::{Code, Diagnostic, Place};
 use crate::model::{ClientLimit, Dist, Duration, Latency, Scenario, Settings, Time};
 use catalog::Catalog;
 use configuration::{note_idle_fields, resolve_configuration};
-use elastic::JobTemplates;
+use elastic::{JobTemplates, note_resizes_in_topology, resize_events};
 use expect::resolve_expectation;
 use file::{LatencyFields, ScenarioFile};
 use job_table::JobTableCache;
@@ -121,6 +121,7 @@ pub fn resolve(document: &Node, jobs: &JobList, cache: &JobTableCache, scope: Sc
     let templates = JobTemplates { shapes: &shapes, behaviours: &behaviours };
     let mut events = resolve_events(names, warnings, topologies, document, &pools, templates)?;
     events.extend(late_submits(names, &late)?);
+    events.extend(resize_events(names, templates));
     let trace = jobs.trace.as_deref();
     let has_runner = trace.is_some_and(|trace| trace.has_runner);
     let is_limited = latency != Latency::NONE || document.find("kueue.clientConnection").is_some();
@@ -153,6 +154,7 @@ pub fn resolve(document: &Node, jobs: &JobList, cache: &JobTableCache, scope: Sc
         note_flavors_without_nodes(warnings, topologies, &scenario);
     }
     note_pods_that_cannot_preempt(warnings, topologies, &scenario);
+    note_resizes_in_topology(warnings, document, &scenario);
     expect::add_constraints(&mut scenario, expect)?;
     let (priority_classes, local_queues) = (names.priority_classes(), names.local_queues.keys().cloned().collect());
     let Warnings { list: warnings, unknown_keys, .. } = std::mem::take(warnings);

@@ -9,8 +9,8 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::Scope;
 use super::catalog::Catalog;
 use super::charge::Charges;
+use super::elastic::resolve_resizes;
 use super::file::ScenarioFile;
-use super::elastic::check_elastic;
 use super::job::{KeyPlace, fit_to_completions, resolve_pod_priority, resolve_reclaimable_pods};
 use super::job_table::ResolvedTemplate;
 use super::nodes::resolve_constraints;
@@ -27,7 +27,7 @@ use crate::input::syntax::{limits, suggest};
 use crate::input::{Diagnostic, quoted};
 use crate::model::{
     Amount, AsStr, Behaviour, BehaviourId, Dist, Duration, Id, Latency, LocalQueueId, PodPriority, PodSet,
-    ReclaimablePods, ResourceId, Shape, ShapeId, StartupPer, Table,
+    ReclaimablePods, Resize, ResourceId, Shape, ShapeId, StartupPer, Table,
 };
 
 /// The name of a Job's one pod set, and of the queue that is assumed where none is given.
@@ -57,6 +57,7 @@ pub struct TemplateResolver<'a> {
 struct BehaviourFields {
     serves: bool,
     elastic: bool,
+    resizes: Vec<(Duration, Resize)>,
     checkpoint: Option<Timing>,
     startup: Option<OneOrMore<Timing>>,
     startup_per: Option<Word<StartupPer>>,
@@ -128,9 +129,7 @@ impl<'a> TemplateResolver<'a> {
         let queue = self.queue_of(&fields).map_err(|error| error.at(&at("queue")))?;
         let priority = self.priority_of(&fields, at)?;
         let shape = Shape { priority, pod_sets: self.pod_sets(&fields, queue, at)? };
-        if fields.elastic == Some(true) {
-            check_elastic(&fields, &shape.pod_sets, at)?;
-        }
+        let resizes = resolve_resizes(self.names, &fields, &shape.pod_sets, self.charges.allows_elastic_jobs, at)?;
         let early = resolve_reclaimable_pods(self.names, &fields, &shape.pod_sets);
         let early = early.map_err(|error| error.at(&at("reclaimablePods")))?;
         let namespace = fields.namespace.as_deref().filter(|namespace| *namespace != DEFAULT_NAMESPACE);
@@ -140,7 +139,7 @@ impl<'a> TemplateResolver<'a> {
             shape: ShapeId::new(self.shapes.insert_full(shape).0),
             runtime: fields.runtime.map(|runtime| runtime.0),
             counted_apart,
-            behaviour: self.behaviour(&fields, in_startup, early, at)?,
+            behaviour: self.behaviour(&fields, in_startup, early, resizes, at)?,
         })
     }
 
@@ -228,11 +227,13 @@ impl<'a> TemplateResolver<'a> {
         fields: &WorkloadFields,
         in_startup: Duration,
         reclaimable_pods: Vec<ReclaimablePods>,
+        resizes: Vec<(Duration, Resize)>,
         at: KeyPlace,
     ) -> Result<BehaviourId, Diagnostic> {
         let mut fields = BehaviourFields {
             serves: fields.runtime.is_some_and(|runtime| runtime.0 == Dist::NEVER),
             elastic: fields.elastic == Some(true) && self.charges.allows_elastic_jobs,
+            resizes,
             checkpoint: fields.checkpoint,
             startup: fields.startup.clone(),
             startup_per: fields.startup_per,
@@ -282,6 +283,7 @@ impl<'a> TemplateResolver<'a> {
             pod_priority: fields.pod_priority,
             serves: fields.serves,
             elastic: fields.elastic,
+            resizes: fields.resizes.clone(),
         });
         self.behaviour_ids.insert(fields, id);
         Ok(id)

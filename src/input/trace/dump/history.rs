@@ -6,6 +6,7 @@ use super::merge::Version;
 use super::object::{DumpedPodSet, Metadata, Owner, Spec};
 use super::partial::Partial;
 use super::reclaimed::Reclaimed;
+use super::slices::SliceHistory;
 use super::status::{Condition, WorkloadStatus};
 use crate::input::fields::workload::{PodSetFields, WorkloadFields};
 use crate::input::trace::tally::{NO_SIZE, Remark};
@@ -79,6 +80,8 @@ pub struct WorkloadHistory {
     pub deactivation: Option<Deactivation>,
     pub reclaimed: Reclaimed,
     pub partial: Partial,
+    /// Set if the job is elastic.
+    pub slice: Option<Box<SliceHistory>>,
     pub has_pods: bool,
     pub left_out: Option<&'static Remark>,
     pub remarks: Vec<&'static Remark>,
@@ -169,7 +172,8 @@ impl WorkloadHistory {
             (finished.is_some() && started.is_none(), &NEVER_RAN),
             (is_switched_off, &SWITCHED_OFF),
         ];
-        let reclaimed = Reclaimed::of(&spec, status, finished.is_some());
+        let slice = SliceHistory::of(&metadata, &spec, status);
+        let reclaimed = Reclaimed::of(&spec, status, finished.is_some() || slice.is_some());
         let partial = Partial::of(&spec, status);
         let remarks = [
             (!metadata.owner_references.iter().any(|owner| owner.kind == "Job"), &NOT_A_JOB),
@@ -189,20 +193,22 @@ impl WorkloadHistory {
             namespace: metadata.namespace,
             pod_priority_class: spec.pod_priority_class(),
             queue: spec.queue_name,
+            elastic: slice.as_ref().map(|_| true),
             // The numeric priority is used if the scenario does not define the class.
             priority: spec.priority.or(priority_class.as_ref().map(|_| 0)),
             priority_class,
             max_execution_time: limit.map(Into::into),
             ..WorkloadFields::default()
         };
+        // A pod set of an elastic job may grow from nothing.
+        let sets = spec.pod_sets.into_iter().filter(|set| set.count != Some(0) || slice.is_some());
         WorkloadHistory {
             name: metadata.name.into_owned(),
             uid: metadata.uid,
             // Collecting from `drain` gives a new list of the exact size, where the parser left room for more.
             owners: { metadata.owner_references }.drain(..).collect(),
-            fields: Arc::new(fields.with_pod_sets(
-                spec.pod_sets.into_iter().filter(|set| set.count != Some(0)).map(DumpedPodSet::fields).collect(),
-            )),
+            fields: Arc::new(fields.with_pod_sets(sets.map(DumpedPodSet::fields).collect())),
+            slice,
             priority: spec.priority,
             created,
             started,

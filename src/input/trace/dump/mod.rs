@@ -9,6 +9,7 @@ mod object;
 mod partial;
 mod priority;
 mod reclaimed;
+mod slices;
 mod status;
 
 use std::collections::BTreeMap;
@@ -66,7 +67,8 @@ pub fn read(texts: Texts, spec: &super::spec::TraceSettings) -> Result<Trace, Di
     let source = Source { text: "", file: &file, spec };
     let lines: Vec<_> = merged.workloads.iter().map(|workload| workload.line_in(source.file)).collect();
     let classes = priority::usual_values(&merged.workloads);
-    let histories: Vec<_> = merged.workloads.into_iter().map(WorkloadVersions::into_history).collect();
+    let mut histories: Vec<_> = merged.workloads.into_iter().map(WorkloadVersions::into_history).collect();
+    slices::join_slices(&mut histories, merged.last.unwrap_or_default());
     let shown = DumpFacts::by(&histories, merged.last.unwrap_or_default());
     let header: Vec<String> = OWN.into_iter().chain(FIELDS.map(|(name, _)| name)).map(str::to_owned).collect();
     let mut jobs = Jobs::new(source, &header, ColumnLayout::native(&header), None)?;

@@ -70,6 +70,10 @@ pub struct Annotations {
     gated_by: Option<String>,
     #[serde(rename = "kueue.x-k8s.io/pod-group-serving")]
     serving: Option<String>,
+    #[serde(rename = "kueue.x-k8s.io/elastic-job")]
+    pub elastic: Option<String>,
+    #[serde(rename = "kueue.x-k8s.io/workload-slice-replacement-for")]
+    pub replaces: Option<String>,
 }
 
 impl Metadata<'_> {

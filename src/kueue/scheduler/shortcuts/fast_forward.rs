@@ -192,7 +192,11 @@ impl FastForward {
                 CyclesToFail::SomeCycles => alone && !queue.strict,
                 CyclesToFail::Unknown => false,
             };
-            if !is_regular || !queue.replacements.is_empty() || queue.strict && queue.by_usage || queue.last_assignment(key.workload).is_some() {
+            if !is_regular
+                || !queue.replacements.is_empty()
+                || queue.strict && queue.by_usage
+                || queue.last_assignment(key.workload).is_some()
+            {
                 return false;
             }
             let least = queues.demands.least(shapes, key.shape, queue.has_choice);
