@@ -228,22 +228,6 @@ impl<K: Copy + Default + Ord, M: Copy + Default + Ord> FitTree<K, M> {
         }
     }
 
-    /// The first item, open or not, that fits and is accepted.
-    pub fn first_fit(&self, room: &FitSize, accept: &impl Fn(&K) -> bool) -> Option<K> {
-        self.fit_under(self.root, room, accept)
-    }
-
-    #[inline]
-    fn fit_under(&self, at: Link, room: &FitSize, accept: &impl Fn(&K) -> bool) -> Option<K> {
-        let node = &self.nodes[at];
-        if at == NIL || !within(&node.least, room) {
-            return None;
-        }
-        self.fit_under(node.left, room, accept)
-            .or_else(|| (within(&node.size, room) && accept(&node.key)).then_some(node.key))
-            .or_else(|| self.fit_under(node.right, room, accept))
-    }
-
     /// The first item after `past` whose size passes. If `passes` accepts a size, it must accept every smaller size.
     pub fn first_passing(&self, past: Option<&K>, passes: &impl Fn(&FitSize) -> bool) -> Option<K> {
         self.passing_under(self.root, past, passes)
@@ -432,7 +416,7 @@ mod tests {
                 plain.iter().find(|(_, item)| test(item)).map(|(&key, _)| key)
             };
             assert_eq!(tree.first_open(), first(&|item| item.1));
-            assert_eq!(tree.first_fit(&size, &|_| true), first(&|item| within(&item.0, &size)));
+            assert_eq!(tree.first_passing(None, &|each| within(each, &size)), first(&|item| within(&item.0, &size)));
         }
     }
 }

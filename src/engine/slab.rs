@@ -31,15 +31,6 @@ impl<I: Id, T> Slab<I, T> {
         self.slots[*slot as usize] = Some(value);
     }
 
-    pub fn remove(&mut self, id: I) -> Option<T> {
-        let slot = std::mem::take(&mut self.slot_of[id.index()]);
-        if slot != 0 {
-            self.free.push(slot);
-        }
-        self.slots[slot as usize].take()
-    }
-
-    /// Like `remove`, without moving a large value.
     pub fn delete(&mut self, id: I) {
         let slot = std::mem::take(&mut self.slot_of[id.index()]);
         if slot != 0 {

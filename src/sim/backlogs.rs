@@ -70,6 +70,26 @@ fn assert_as_plain(scenario: &Scenario) {
 }
 
 #[test]
+fn a_backlog_of_many_sizes_takes_a_few_cycles_for_each_workload() {
+    let mut manifests = vec![object("ResourceFlavor", "gpu", json!({}))];
+    manifests.extend(team("a", 64, &["gpu"], json!({})));
+    let text = json!({"manifests": manifests, "workloads": workloads(|_, _| {})});
+    assert!(work_for_each(Work::Cycle, &scenario(&text.to_string())) < 3);
+}
+
+#[test]
+fn a_job_that_fits_at_once_takes_few_tasks_and_no_full_cycle() {
+    let mut manifests = vec![object("ResourceFlavor", "gpu", json!({}))];
+    manifests.extend(team("a", 10_000, &["gpu"], json!({})));
+    let workloads = workloads(|index, workload| {
+        (workload["submit"], workload["requests"]) = (json!(60 * index), json!({GPU: 8}));
+    });
+    let scenario = scenario(&json!({"manifests": manifests, "workloads": workloads}).to_string());
+    assert_eq!(work_for_each(Work::Cycle, &scenario), 0);
+    assert!(work_for_each(Work::Task, &scenario) <= 12);
+}
+
+#[test]
 fn a_request_is_tried_only_when_it_may_find_room() {
     let parameters = json!({"apiGroup": "kueue.x-k8s.io", "kind": "ProvisioningRequestConfig", "name": "dws"});
     let check = json!({"controllerName": "kueue.x-k8s.io/provisioning-request", "parameters": parameters});

@@ -196,6 +196,8 @@ impl<'a> Site<'a> {
     #[inline(always)]
     fn perform_inline(&mut self, task: Task) {
         self.tasks_run += 1;
+        #[cfg(test)]
+        crate::testing::count(crate::testing::Work::Task);
         match task {
             Task::Act(index) => self.act(index),
             Task::Check(pending, state) => {

@@ -8,10 +8,12 @@ pub enum Work {
     Cycle,
     /// A search for room for a ProvisioningRequest.
     RequestTry,
+    /// A task of the event queue.
+    Task,
 }
 
 thread_local! {
-    static COUNTS: RefCell<[usize; 2]> = const { RefCell::new([0; 2]) };
+    static COUNTS: RefCell<[usize; 3]> = const { RefCell::new([0; 3]) };
 }
 
 pub fn count(work: Work) {

@@ -251,8 +251,8 @@ impl ClusterQueue {
         self.backlog.set_placeless(head, class, size);
     }
 
-    /// The leading shapes that need more than `room`. Ends at `stop`, or at a shape with a flavor scan under way. Empty
-    /// while a sticky preemptor is on the heap.
+    /// The leading shapes that need more than `room`. Ends at `stop`, or at a shape with a flavor scan under way or one
+    /// of `replacements`. Empty while a sticky preemptor is on the heap.
     #[inline]
     pub fn inadmissible_prefix(
         &mut self,
@@ -264,7 +264,10 @@ impl ClusterQueue {
         if self.preemptor.is_some_and(|sticky| !self.backlog.has_failed(sticky.shape)) {
             return InadmissiblePrefix::default();
         }
-        let stops: SmallVec<[_; 4]> = self.last_assignments.values().map(|last| last.shape).chain(stop).collect();
+        let mut stops: SmallVec<[_; 4]> = self.last_assignments.values().map(|last| last.shape).chain(stop).collect();
+        for slice in &self.replacements {
+            stops.push(slice.shape);
+        }
         self.backlog.inadmissible_prefix(room, &stops, usage)
     }
 

@@ -179,7 +179,8 @@ impl FastForward {
         })
     }
 
-    /// Whether every head of the tree lacks quota, or has lacked a placement. Adds the queues to `strict` or `best_effort` on the way.
+    /// Whether every head of the tree lacks quota, or has lacked a placement. Adds the queues to `strict` or
+    /// `best_effort` on the way.
     fn all_heads_fail(&mut self, context: &mut SchedulerContext, root: QuotaNodeId, alone: bool) -> bool {
         for index in 0..context.queues.with_heads(root).len() {
             let id = context.queues.with_heads(root)[index];
@@ -193,7 +194,7 @@ impl FastForward {
                 CyclesToFail::Unknown => false,
             };
             if !is_regular
-                || !queue.replacements.is_empty()
+                || queue.replacements.iter().any(|slice| slice.shape == key.shape)
                 || queue.strict && queue.by_usage
                 || queue.last_assignment(key.workload).is_some()
             {

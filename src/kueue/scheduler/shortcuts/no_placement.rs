@@ -51,11 +51,11 @@ pub fn placeless_prefix(
     if may_reclaim_reserved(context, id) {
         return InadmissiblePrefix::default();
     }
-    let (Store { scenario, objects, shapes, .. }, now) = (context.store, context.rt.now());
+    let (Store { scenario, objects, .. }, now) = (context.store, context.rt.now());
     context.cache.topology.begin_snapshot();
     let snapshot = Snapshot::new(scenario, objects, context.cache, now, context.shortcuts);
     let (usage, queue) = (lane_usage(objects, snapshot.local_usage, now), context.queues.queue_mut(id));
-    let preemptor = Preemptor::new(snapshot, Head::new(shapes, objects, id, key));
+    let preemptor = Preemptor::new(snapshot, Head::new(context.store, id, key));
     let found = preemptor.without_candidates(queue.by_usage, |topology| {
         let topology = RefCell::new(topology);
         let may_place = |class: &PlacementClass, size: &FitSize| topology.borrow_mut().may_place(class, size);
