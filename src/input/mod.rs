@@ -23,6 +23,6 @@ pub use self::scenario::edits::Edits;
 pub use self::scenario::overrides::{NodeGroup, Override};
 pub use self::scenario::resolve::Resolved;
 pub use self::scenario::resolve::file::SCHEMA;
-pub use self::scenario::resolve::release::ReleaseName;
+pub use self::manifest::release::ReleaseName;
 pub use self::scenario::source::{Request, Source};
 pub use self::syntax::diagnostic::{Code, Diagnostic, Place, Severity, quoted, system_message};

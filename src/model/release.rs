@@ -14,11 +14,19 @@ pub struct Release {
 }
 
 impl Release {
-    /// The release that was recorded, and whose scheduler every run uses.
+    /// The release that was recorded, which is the default.
     pub const RECORDED: Release = Release::new(19, 2);
+    pub const V0_19_3: Release = Release::new(19, 3);
+    pub const V0_20: Release = Release::new(20, 0);
+    pub const NEWEST: Release = Release::V0_20;
 
     pub const fn new(minor: u32, patch: u32) -> Release {
         Release { minor, patch }
+    }
+
+    /// The release whose scheduler a run uses. The schedulers of releases before the recorded one are not modelled.
+    pub fn of_scheduler(self) -> Release {
+        self.max(Release::RECORDED)
     }
 
     fn has(self, quirk: Quirk) -> bool {
@@ -26,8 +34,12 @@ impl Release {
             Quirk::ResetOnlyInWebhook => self == Release::new(6, 0),
             Quirk::ResetOnReactivation => self.minor == 6 && matches!(self.patch, 1 | 2),
             Quirk::AdmitBeforeChecksSync => false,
-            Quirk::StuckAfterAutomaticDeactivation => self.minor >= 8,
+            Quirk::StuckAfterAutomaticDeactivation => self.minor >= 8 && self < Release::V0_19_3,
             Quirk::RetryDelayHoldsQuota => self.minor >= 15,
+            Quirk::LimitRangeBeforeLimit | Quirk::RejectionLostInEviction => self < Release::V0_19_3,
+            Quirk::LowerRateLimit | Quirk::ExclusionBeforeTransformation | Quirk::PodRequestBelowContainers => {
+                self < Release::V0_20
+            }
         }
     }
 }
@@ -46,12 +58,17 @@ worded! {
         AdmitBeforeChecksSync = "admitBeforeChecksSync",
         StuckAfterAutomaticDeactivation = "stuckAfterAutomaticDeactivation",
         RetryDelayHoldsQuota = "retryDelayHoldsQuota",
+        LimitRangeBeforeLimit = "limitRangeBeforeLimit",
+        RejectionLostInEviction = "rejectionLostInEviction",
+        LowerRateLimit = "lowerRateLimit",
+        ExclusionBeforeTransformation = "exclusionBeforeTransformation",
+        PodRequestBelowContainers = "podRequestBelowContainers",
     }
 }
 
 /// The quirks that are on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Quirks(u8);
+pub struct Quirks(u32);
 
 impl Quirks {
     pub fn of(release: Release) -> Quirks {
@@ -59,7 +76,7 @@ impl Quirks {
     }
 
     pub fn with(self, quirk: Quirk, on: bool) -> Quirks {
-        Quirks(self.0 & !(1 << quirk as u8) | u8::from(on) << quirk as u8)
+        Quirks(self.0 & !(1 << quirk as u8) | u32::from(on) << quirk as u8)
     }
 
     pub fn has(self, quirk: Quirk) -> bool {

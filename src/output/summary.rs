@@ -17,7 +17,11 @@ const FORMAT_VERSION: u32 = 1;
 
 /// The caveat for any output that simulates a release other than the recorded one.
 pub fn release_note(release: Release) -> Option<String> {
-    (release != Release::RECORDED).then(|| {
+    if release > Release::RECORDED {
+        let recorded = Release::RECORDED;
+        return Some(format!("What Kueue v{release} changed from v{recorded} is read from its source, not recorded."));
+    }
+    (release < Release::RECORDED).then(|| {
         format!(
             "Pods-ready rules and defaults are those of Kueue v{release}, read from its source; \
              the scheduler is still that of v{}.",
@@ -45,7 +49,7 @@ pub fn write(
         "seed": scenario.seed,
         "version": env!("CARGO_PKG_VERSION"),
         "release": scenario.settings.release.to_string(),
-        "scheduler_release": Release::RECORDED.to_string(),
+        "scheduler_release": scenario.settings.release.of_scheduler().to_string(),
         "resources": resources(measured, &measured.usage(), true),
         "by_cluster_queue": groups(measured, measured.by_cluster_queue()),
         "by_priority": groups(measured, &measured.by_priority()),

@@ -10,6 +10,7 @@ mod limit_ranges;
 pub mod nodes;
 mod object_rules;
 mod openshift;
+pub mod release;
 mod rules;
 pub mod selector;
 pub mod wrong_kind;

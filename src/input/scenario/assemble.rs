@@ -7,17 +7,15 @@ use std::sync::Arc;
 use super::files::{COMMAND_LINE, Files};
 use super::job_list::{JobEntry, JobList};
 use super::overrides::{self, Change, PODS_READY, SWITCHES, Stage};
-use super::resolve::release::ReleaseName;
 use super::resolve::{self, Resolved, Scope, assume};
 use super::swap::Swap;
 use crate::input::fields::workload::ManifestJob;
 use crate::input::manifest::jobs::{JobManifest, Submitted};
-use crate::input::manifest::{Identity, LimitRanges, Manifests, Refusals, gates, jobs, nodes};
+use crate::input::manifest::{Identity, LimitRanges, Manifests, Refusals, gates, jobs, nodes, release};
 use crate::input::node_list::NodeList;
 use crate::input::syntax::document::Node;
 use crate::input::syntax::limits;
 use crate::input::{Code, Diagnostic, manifest};
-use crate::model::Release;
 
 /// What a scenario is assembled from, besides its overrides.
 #[derive(Clone, Copy)]
@@ -76,7 +74,11 @@ impl Assembly {
             swap.settle_nodes(&mut manifests, &mut assembly.document, &mut assembly.warnings);
         }
         assembly.inline(manifests, files)?;
+        let written_gates = assembly.document.find("kueue.featureGates").cloned();
         assembly.change_settings(changes)?;
+        if let Some(written) = &written_gates {
+            gates::check(written, release::of(&assembly.document), &mut assembly.refusals);
+        }
         if let Some(swap) = swap {
             swap.keep_settings(&mut assembly.document, &mut assembly.warnings);
         }
@@ -171,10 +173,6 @@ impl Assembly {
         }
         let gates = manifests.gates.iter().filter_map(|part| part.get("featureGates")).flat_map(Node::entries);
         self.gate_arguments.extend(gates.map(|(name, _)| name.clone()));
-        // Check the gates only if no `release` is set, since another release has other gates.
-        if let Some(raw) = self.document.find("kueue.featureGates").filter(|_| self.document.get("release").is_none()) {
-            gates::check(raw, &mut self.refusals);
-        }
         if let Some(latency) = self.document.get("latency").cloned() {
             overrides::set_latency(&mut self.document, &latency);
         }
@@ -270,7 +268,7 @@ impl Assembly {
         if field.is_none() {
             return Ok(());
         }
-        let release = self.document.read_at("release")?.map_or(Release::RECORDED, |ReleaseName(release)| release);
+        let release = release::of(&self.document);
         let message = if !resolve::is_pods_ready_on(self.document.get("kueue"), release) {
             "where waitForPodsReady is switched off, setting its fields has no effect"
         } else if !resolve::is_pods_ready_on(before.as_ref(), release) {

@@ -54,7 +54,7 @@ fn each_release_has_its_own_defaults() {
     assert_eq!(pods_ready(&under("0.14", "")).unwrap().timeout, seconds(300));
     assert_eq!(pods_ready(&Case::usual("release: 0.18")), None);
     under("0.17", "").fails("needs a `timeout`");
-    under("0.20", "").fails("s.yaml:1: release: `0.20` is not a Kueue release");
+    under("0.21", "").fails("s.yaml:1: release: `0.21` is not a Kueue release");
 }
 
 #[test]

@@ -8,7 +8,7 @@ use crate::analysis::metrics::Backtest;
 use crate::experiment::compare::{Comparison, Measure, Sweep, Variant, VariantRow};
 use crate::experiment::estimate::{Confidence, Contrast, Estimate, difference};
 use crate::experiment::{Harm, JUDGED};
-use crate::model::{AsStr, Ended, Id, Metric, Release};
+use crate::model::{AsStr, Ended, Id, Metric};
 use crate::output::csv_buffer::{CsvBuffer, owned};
 use crate::output::document::Document;
 use crate::output::report::{self, Report};
@@ -82,7 +82,7 @@ impl CsvBuffer<'_> {
     }
 
     fn releases(&mut self, variant: &Variant) -> &mut Self {
-        self.text(&variant.release.to_string()).text(&Release::RECORDED.to_string())
+        self.text(&variant.release.to_string()).text(&variant.release.of_scheduler().to_string())
     }
 
     /// Writes each measure's mean, then the differences from the baseline.

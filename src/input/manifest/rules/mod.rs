@@ -122,6 +122,11 @@ impl Refusals {
         keep(&mut self.faults, cluster_refuses(&node.place, why).help(fix));
     }
 
+    /// Adds the fault of a name that the release does not know, and that a run therefore ignores.
+    pub fn add_unknown(&mut self, node: &Node, why: impl std::fmt::Display, fix: impl Into<String>) {
+        keep(&mut self.faults, cluster_refuses(&node.place, why).help(fix).code(Code::UnknownName));
+    }
+
     pub fn add_gap(&mut self, node: &Node, why: impl std::fmt::Display) {
         let error = cluster_refuses(&node.place, why);
         keep(&mut self.gaps, error.help("add it before you apply the file; a run does not need it"));
@@ -138,7 +143,10 @@ impl Refusals {
 
     /// The faults as the warnings that a run prints.
     pub fn warnings(&self) -> impl Iterator<Item = Diagnostic> {
-        let message = |error: &Diagnostic| format!("{}; it is simulated as written", error.message);
+        let message = |error: &Diagnostic| match error.code {
+            Code::UnknownName => format!("{}; it is ignored", error.message),
+            _ => format!("{}; it is simulated as written", error.message),
+        };
         self.faults.iter().map(move |error| error.clone().with_message(message(error)).into_warning())
     }
 

@@ -5,11 +5,12 @@ use serde::Deserialize;
 
 use crate::input::Diagnostic;
 use crate::input::syntax::document::{At, Node};
-use crate::model::ClientLimit;
+use crate::model::{ClientLimit, Quirk, Quirks};
 
 /// Kueue's default rate limit, and the worker counts of the configuration that Kueue is released with.
 const DEFAULT: ClientLimit =
-    ClientLimit { qps: 300.0, burst: 500, job_workers: 5, workload_workers: 10, has_runner: false };
+    ClientLimit { qps: 1000.0, burst: 1000, job_workers: 5, workload_workers: 10, has_runner: false };
+const LOWER_DEFAULT: ClientLimit = ClientLimit { qps: 300.0, burst: 500, ..DEFAULT };
 
 const LEAST_QPS: f64 = 0.01;
 
@@ -23,11 +24,11 @@ pub struct ClientConnection {
 }
 
 /// Reads the limit from Kueue's Configuration. `None` if a negative `qps` switches the limit off.
-pub fn client_limit(configuration: &Node) -> Result<Option<ClientLimit>, Diagnostic> {
+pub fn client_limit(configuration: &Node, quirks: Quirks) -> Result<Option<ClientLimit>, Diagnostic> {
     let raw: Option<ClientConnection> = configuration.find("clientConnection").map(Node::read).transpose()?;
     let workers: FxHashMap<String, u32> = configuration.read_at("controller.groupKindConcurrency")?.unwrap_or_default();
     let (qps, burst) = raw.as_ref().map_or((None, None), |fields| (fields.qps.as_ref(), fields.burst.as_ref()));
-    let mut limit = DEFAULT;
+    let mut limit = if quirks.has(Quirk::LowerRateLimit) { LOWER_DEFAULT } else { DEFAULT };
     match qps {
         Some(qps) if qps.value < 0.0 => return Ok(None),
         Some(qps) if qps.value >= LEAST_QPS => limit.qps = qps.value,

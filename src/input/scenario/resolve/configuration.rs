@@ -11,7 +11,7 @@ use super::client::{ClientConnection, client_limit};
 use super::gates::{FeatureGates, Gate, read_gates};
 use super::pods_ready::{WaitForPodsReady, resolve_pods_ready};
 use super::rejected;
-use super::release::ReleaseName;
+use crate::input::manifest::release::ReleaseName;
 use super::section::is_enabled;
 use super::warnings::Warnings;
 use crate::input::Diagnostic;
@@ -85,12 +85,13 @@ pub fn resolve_configuration(
     let release = resolve_release(warnings, release);
     let mut node = document.get("kueue").cloned().unwrap_or_else(|| Node::empty_map(&document.place));
     let api = manifest::api_of(&node)?;
-    let client = client_limit(&node)?;
+    let quirks = quirks.into_iter().flatten().fold(Quirks::of(release), |quirks, (quirk, &on)| quirks.with(quirk.0, on));
+    let client = client_limit(&node, quirks)?;
     for key in OPERATIONAL.split_whitespace() {
         drop(node.remove(key));
     }
     let fields: Configuration = warnings.read_kueue(&node)?;
-    let feature_gates = read_gates(warnings, &fields.feature_gates.unwrap_or_default())?;
+    let feature_gates = read_gates(warnings, &fields.feature_gates.unwrap_or_default(), release)?;
     let has_topologies = feature_gates.is_on(Gate::TopologyAwareScheduling);
     let pods_ready = match feature_gates.is_on(Gate::DisableWaitForPodsReady) {
         true => None,
@@ -98,10 +99,9 @@ pub fn resolve_configuration(
     };
     let usage = fields.admission_fair_sharing.filter(|_| feature_gates.is_on(Gate::AdmissionFairSharing));
     let charges = resolve_charges(warnings, fields.resources, &feature_gates)?;
-    let chosen = quirks.into_iter().flatten();
     let settings = Settings {
         release,
-        quirks: chosen.fold(Quirks::of(release), |quirks, (quirk, &on)| quirks.with(quirk.0, on)),
+        quirks,
         pods_ready,
         fair_sharing: fields
             .fair_sharing
@@ -136,8 +136,8 @@ pub fn note_idle_fields(warnings: &mut Warnings, document: &Node, settings: &Set
 }
 
 fn resolve_release(warnings: &mut Warnings, raw: Option<&At<ReleaseName>>) -> Release {
-    let Some(release) = raw.filter(|release| release.0 != Release::RECORDED) else {
-        return Release::RECORDED;
+    let Some(release) = raw.filter(|release| release.0 < Release::RECORDED) else {
+        return raw.map_or(Release::RECORDED, |release| release.0);
     };
     warnings.add(release.place.warning(format!(
         "the pods-ready rules and defaults of Kueue {} are read from its source, not recorded, \

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::cloud_fields::{AutoscaleFields, Price};
-use super::release::ReleaseName;
+use crate::input::manifest::release::ReleaseName;
 use super::script::DelayFields;
 use crate::input::fields::workload::{Checks, LabelMap, Requests, TaintFields, WorkloadFields};
 use crate::input::syntax::document::{At, keys_of};

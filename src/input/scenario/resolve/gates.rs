@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::warnings::Warnings;
-use crate::input::manifest::gates::{is_on_by_default, names};
+use crate::input::manifest::gates::{comes_with, default_of, is_on, names};
 use crate::input::syntax::document::At;
 use crate::input::syntax::suggest;
 use crate::input::{Diagnostic, Place, quoted};
@@ -31,11 +31,25 @@ worded! {
         TasProfileMixed = "TASProfileMixed",
         TasRecomputeAssignmentWithinSchedulingCycle = "TASRecomputeAssignmentWithinSchedulingCycle",
         TopologyAwareScheduling = "TopologyAwareScheduling",
+        WorkloadPriorityClassDefaulting = "WorkloadPriorityClassDefaulting",
     }
 }
 
-/// Gates that matter but are not modelled, each with what a real cluster does when the gate is not at its default.
-const NOT_MODELLED: [(&str, &str); 19] = [
+/// Gates that matter but are not modelled, each with what a real cluster does when the gate is not as in 0.19.2.
+const NOT_MODELLED: &[(&str, &str)] = &[
+    ("ConfigurablePreemptions", "a PreemptionConfig may choose other victims"),
+    ("DynamicQuotaOrchestration", "quotas follow the capacity that providers report"),
+    ("ElasticJobsViaWorkloadSlicesFlavorChangeFromZero", "a pod set that grows from zero may take another flavor"),
+    ("ElasticJobsViaWorkloadSlicesForProvisioningRequests", "an elastic job asks for nodes as it grows"),
+    ("ElasticJobsViaWorkloadSlicesWithPartialReplicaScaleUp", "an elastic job may grow by part of what it asks for"),
+    ("FairSharingReevaluatePreemptionCandidates", "fair preemption looks again at candidates that it passed over"),
+    ("FairSharingRefill", "a queue may admit several workloads in one cycle"),
+    ("KueueDRADeviceFeasibility", "admission also asks whether nodes have the devices"),
+    ("KueueDRAIntegrationDeviceTaints", "tainted devices are not counted"),
+    ("KueueDRAIntegrationPrioritizedList", "a claim may list several kinds of device"),
+    ("TASReplaceMultipleFailedNodes", "a gang that loses several nodes gets new ones, and is not evicted"),
+    ("TASTopologySpreading", "workloads may be spread over domains"),
+    ("WaitForPodsReadyMaxNotReady", "a pod group may count as ready while some of its pods are not"),
     ("CleanupProvisioningRequestsOnEviction", "a request outlives an eviction, and may be used again"),
     ("ConcurrentAdmission", "a workload may try several flavors at once, and move to a better one"),
     ("FailureRecoveryPolicy", "pods stuck on a lost node are removed sooner"),
@@ -54,21 +68,23 @@ const NOT_MODELLED: [(&str, &str); 19] = [
     ("TASHandleOverlappingFlavors", "flavors that share nodes do not see each other's pods"),
     ("TASMultiLayerTopology", "a Job with layers of slices is refused"),
     ("TASRespectNodeAffinityPreferred", "preferred node affinity comes before the tightest fit"),
-    ("WorkloadPriorityClassDefaulting", "a Job with no priority class gets the one named `default`"),
 ];
 
-/// The values that the Configuration gives to modelled gates.
-#[derive(Default)]
-pub struct FeatureGates(FxHashMap<Gate, bool>);
+/// The modelled gates of one release.
+pub struct FeatureGates {
+    /// The values that the Configuration gives.
+    chosen: FxHashMap<Gate, bool>,
+    release: Release,
+}
 
 impl FeatureGates {
     pub fn is_on(&self, gate: Gate) -> bool {
-        self.0.get(&gate).copied().unwrap_or_else(|| is_on_by_default(gate.word()))
+        is_on(gate.word(), self.chosen.get(&gate).copied(), self.release)
     }
 
     pub fn of_scheduler(&self, release: Release) -> Gates {
         Gates {
-            admission_gated_by: self.0.get(&Gate::AdmissionGatedBy).copied().unwrap_or(release.minor >= 19),
+            admission_gated_by: self.chosen.get(&Gate::AdmissionGatedBy).copied().unwrap_or(release.minor >= 19),
             prioritize_preemptor_workloads: self.is_on(Gate::PrioritizePreemptorWorkloads),
             fair_sharing_preempt_within_nominal: self.is_on(Gate::FairSharingPreemptWithinNominal),
             fair_sharing_prioritize_non_borrowing: self.is_on(Gate::FairSharingPrioritizeNonBorrowing),
@@ -84,16 +100,28 @@ impl FeatureGates {
     }
 }
 
-pub fn read_gates(warnings: &mut Warnings, gates: &BTreeMap<String, At<bool>>) -> Result<FeatureGates, Diagnostic> {
-    let mut feature_gates = FeatureGates::default();
+pub fn read_gates(
+    warnings: &mut Warnings,
+    gates: &BTreeMap<String, At<bool>>,
+    release: Release,
+) -> Result<FeatureGates, Diagnostic> {
+    let mut feature_gates = FeatureGates { chosen: FxHashMap::default(), release };
     for (name, on) in gates {
         if !names().any(|known| known == name) {
-            note_unknown_gate(warnings, name, &on.place)?;
+            note_unknown_gate(warnings, name, &on.place, release)?;
+        } else if default_of(name, release).is_none() {
+            // A gate that the release has removed is among the refusals.
+            if let Some(first) = comes_with(name, release) {
+                let message = format!("the gate {name} came with Kueue {first}, so under {release} it is ignored");
+                warnings.add(on.place.warning(message).help(format!("set `release` to \"{first}\"")));
+            }
+            continue;
         }
         if let Some(gate) = Gate::from_word(name) {
-            feature_gates.0.insert(gate, on.value);
+            feature_gates.chosen.insert(gate, on.value);
         } else if let Some(&(_, effect)) = NOT_MODELLED.iter().find(|(each, _)| each == name)
-            && on.value != is_on_by_default(name)
+            // A gate that Kueue dropped before 0.19.2, such as `LendingLimit`, counts as on.
+            && on.value != default_of(name, Release::RECORDED).unwrap_or(default_of(name, release).is_none())
         {
             let message = format!("the gate {name}={} is not modelled; on the real cluster {effect}", on.value);
             warnings.add(on.place.not_modelled(message));
@@ -104,15 +132,15 @@ pub fn read_gates(warnings: &mut Warnings, gates: &BTreeMap<String, At<bool>>) -
 
 /// Warns of an unknown gate, which may belong to another release. Fails instead if the name looks like a
 /// misspelling of a gate that matters to the simulation.
-fn note_unknown_gate(warnings: &mut Warnings, name: &str, place: &Place) -> Result<(), Diagnostic> {
-    let relevant = Gate::ALL.iter().map(|gate| gate.word()).chain(NOT_MODELLED.map(|(name, _)| name));
+fn note_unknown_gate(warnings: &mut Warnings, name: &str, place: &Place, release: Release) -> Result<(), Diagnostic> {
+    let relevant = Gate::ALL.iter().map(|gate| gate.word()).chain(NOT_MODELLED.iter().map(|&(name, _)| name));
     if suggest::nearest(name, relevant.clone()).is_some_and(|near| near != name) {
         return Err(suggest::unknown("feature gate", name, relevant).at(place));
     }
     let message = format!(
         "the gate {} is not known here, so it is ignored; Kueue {} would not start with it",
         quoted(name),
-        Release::RECORDED
+        release.of_scheduler()
     );
     let fix = suggest::nearest(name, names()).map(|near| format!("did you mean `{near}`?"));
     warnings.add(place.warning(message).help(fix.unwrap_or_default()));

@@ -21,8 +21,6 @@ mod objects;
 mod pods_ready;
 mod provisioning;
 mod quota;
-pub mod release;
-
 #[cfg(test)]
 mod schema;
 mod script;
