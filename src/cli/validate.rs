@@ -6,13 +6,14 @@ use clap::Args;
 
 use super::{ExitStatus, Failure, console};
 use crate::experiment::preflight_warnings;
-use crate::input::{self, Checked};
+use crate::input::{self, Checked, ReleaseName};
 use crate::text::words;
 
 const EXAMPLES: &str = "\
 Examples:
   kueue-sim validate scenario.yaml jobs.csv
   kueue-sim validate manifests/
+  kueue-sim validate manifests/ --release 0.20.0
   kubectl get clusterqueues,resourceflavors -o yaml | kueue-sim validate -";
 
 /// Check scenarios, manifests, traces and node lists without running them, and refuse what a cluster would
@@ -22,11 +23,15 @@ pub struct ValidateArgs {
     /// Files of any of those kinds, folders of manifests, or - for stdin
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
+
+    /// Check them as this release of Kueue would [default: a scenario's own, or 0.19.2]
+    #[arg(long, value_name = "RELEASE", value_parser = |text: &str| text.parse::<ReleaseName>().map_err(|error| error.to_string()))]
+    release: Option<ReleaseName>,
 }
 
 impl ValidateArgs {
     pub fn execute(self) -> Result<ExitStatus, Failure> {
-        let verdicts = input::check(&self.files);
+        let verdicts = input::check(&self.files, self.release.map(|ReleaseName(release)| release));
         let (mut faults, mut faulty) = (Vec::new(), 0);
         for (file, verdict) in &verdicts {
             faulty += usize::from(!verdict.as_ref().is_ok_and(|checked| checked.refusals.is_empty()));

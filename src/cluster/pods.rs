@@ -14,6 +14,9 @@ impl Cluster<'_> {
             }
             return gang.review(rt);
         }
+        if self.scenario.settings.tracks_scheduling() {
+            gang.report_scheduling(rt);
+        }
         if gang.admission.topology.is_empty() {
             self.autoscaler().take_up_booking(rt, workload);
         }

@@ -17,12 +17,12 @@ mod tests;
 
 pub use self::fields::origin::{Calendar, JobName, Owners};
 pub use self::fields::rows::{TemplateId, Trace, TraceRow};
+pub use self::manifest::release::ReleaseName;
 pub use self::scenario::check::{Checked, check};
 pub use self::scenario::difference::{Difference, DifferenceKind, Subject};
 pub use self::scenario::edits::Edits;
 pub use self::scenario::overrides::{NodeGroup, Override};
-pub use self::scenario::resolve::Resolved;
 pub use self::scenario::resolve::file::SCHEMA;
-pub use self::manifest::release::ReleaseName;
+pub use self::scenario::resolve::{Mechanism, Resolved};
 pub use self::scenario::source::{Request, Source};
 pub use self::syntax::diagnostic::{Code, Diagnostic, Place, Severity, quoted, system_message};

@@ -25,7 +25,7 @@ pub use self::scheduler::EmptyCluster;
 use self::scheduler::Scheduler;
 pub use self::store::Objects;
 use self::store::Store;
-use crate::model::{Action, JobId, NodeId, Scenario, Time, WorkloadId};
+use crate::model::{Action, CheckState, JobId, NodeId, Quirk, Scenario, Time, WorkloadId};
 pub use crate::runtime::uid;
 use crate::runtime::{KueueRuntime, KueueTask};
 
@@ -101,6 +101,16 @@ impl<'a> Kueue<'a> {
         let stored = |id| self.store.workloads.get(id);
         let mut slices = std::iter::successors(self.store.ids.newest(job), |&id| stored(id)?.replaces());
         slices.find(|&id| id.job == job && stored(id).is_some_and(|each| each.holds_reservation(number)))
+    }
+
+    /// The Workload that takes a check's answer to the job's `number`th reservation. Once a Workload is evicted it takes
+    /// only a rejection, until its quota is released.
+    #[inline(never)]
+    pub fn taker_of_answer(&self, job: JobId, number: u32, state: CheckState) -> Option<WorkloadId> {
+        let is_final = state == CheckState::Rejected && !self.store.has_quirk(Quirk::RejectionLostInEviction);
+        let has_quota =
+            |&id: &WorkloadId| self.store.workloads.get(id).is_some_and(|each| each.has_reservation(number));
+        self.holder_of(job, number).or_else(|| self.store.ids.newest(job).filter(|id| is_final && has_quota(id)))
     }
 
     /// The number of the reservation that the Workload holds. `None` if it holds none, or is evicted.

@@ -137,6 +137,7 @@ fn stored(rt: &KueueRuntime, id: WorkloadId, state: &WorkloadState) -> Workload 
             running: has_pods,
             has_active_pods: has_pods,
             all_ready: pods == PodsCondition::Ready,
+            all_scheduled: state.admitted().is_some_and(|holding| holding.was_scheduled).then_some(true),
             ..new.job
         },
         reservations: state.reservations,
@@ -165,6 +166,7 @@ fn state_of(rt: &KueueRuntime, id: WorkloadId, workload: &Workload) -> WorkloadS
         admitted: reservation.admitted,
         checks: reservation.checks.clone(),
         pods: workload.pods,
+        was_scheduled: workload.job.all_scheduled == Some(true),
         nodes: None,
         ready_at: Time::ZERO,
         turn: None,

@@ -18,6 +18,14 @@ pub struct Settings {
     pub client: Option<ClientLimit>,
 }
 
+impl Settings {
+    /// Whether Kueue keeps the PodsScheduled condition, which only `unscheduledTimeout` needs.
+    #[inline]
+    pub fn tracks_scheduling(&self) -> bool {
+        self.pods_ready.as_ref().is_some_and(|rules| rules.unscheduled_timeout != Duration::NEVER)
+    }
+}
+
 /// `clientConnection`, and the controllers' `groupKindConcurrency`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ClientLimit {
@@ -35,6 +43,10 @@ pub struct PodsReady {
     pub timeout: Duration,
     /// `NEVER` when there is no recovery timeout.
     pub recovery_timeout: Duration,
+    /// At most `timeout`, or `NEVER` when it is off.
+    pub unscheduled_timeout: Duration,
+    /// The longest timeout that a job may have of its own. `None` when jobs have none.
+    pub max_timeout_on_workload: Option<Duration>,
     pub block_admission: bool,
     pub timestamp: RequeuingTimestamp,
     pub backoff_limit: Option<u32>,

@@ -61,6 +61,8 @@ pub struct Holding {
     pub admitted: Option<Time>,
     pub checks: Vec<(CheckId, CheckState)>,
     pub pods: PodsCondition,
+    /// Whether the PodsScheduled condition has become true since the admission.
+    pub was_scheduled: bool,
     /// Each placed pod's set and node, where that is known. A node that the scenario lacks is `None`.
     pub nodes: Option<Vec<(u32, Option<NodeId>)>>,
     /// When the placed pods will be ready. No Kubernetes object records this.

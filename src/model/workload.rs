@@ -125,6 +125,7 @@ pub struct Behaviour {
     pub quota_release: Option<Dist>,
     pub resubmit: Dist,
     pub max_execution_time: Dist,
+    pub timeouts: JobTimeouts,
     /// Each admission check's scripted answers: the scenario's, overridden by the workload's own. A list has one answer
     /// per reservation or request, is never empty, and repeats its last answer.
     pub checks: Vec<(CheckId, Vec<CheckAnswer>)>,
@@ -145,6 +146,13 @@ pub struct Behaviour {
     pub elastic: bool,
     /// How long after its first admission the job takes each size. The scenario has a scripted event for each.
     pub resizes: Vec<(Duration, Resize)>,
+}
+
+/// The pods-ready timeouts that a job has in place of the cluster's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct JobTimeouts {
+    pub start: Option<Duration>,
+    pub recovery: Option<Duration>,
 }
 
 /// Pods that succeed before the others of their gang.
@@ -189,6 +197,7 @@ impl Default for Behaviour {
             quota_release: None,
             resubmit: Dist::NEVER,
             max_execution_time: Dist::NEVER,
+            timeouts: JobTimeouts::default(),
             checks: Vec::new(),
             slowdowns: Vec::new(),
             completions: None,

@@ -51,12 +51,14 @@ fn spell_pods_ready(section: &mut Value, rules: &PodsReady, since: impl Fn(u32) 
     section["timeout"] = go_duration(rules.timeout).into();
     let fields = [
         ("/recoveryTimeout", go_duration(limit(rules.recovery_timeout, 16)).into()),
+        ("/unscheduledTimeout", go_duration(limit(rules.unscheduled_timeout, 0)).into()),
         ("/blockAdmission", rules.block_admission.into()),
         ("/requeuingStrategy/timestamp", rules.timestamp.word().into()),
         ("/requeuingStrategy/backoffBaseSeconds", seconds(rules.backoff.base)),
         ("/requeuingStrategy/backoffMaxSeconds", seconds(limit(rules.backoff.max, 15))),
     ];
-    for (path, value) in fields {
+    let longest = rules.max_timeout_on_workload.map(|longest| ("/maxTimeoutOnWorkload", go_duration(longest).into()));
+    for (path, value) in fields.into_iter().chain(longest) {
         if let Some(written) = section.pointer_mut(path) {
             *written = value;
         }

@@ -82,6 +82,8 @@ pub struct ProvisioningRequest {
 pub enum JobReport {
     Ready,
     NotReady,
+    /// Whether every pod has a node or has succeeded. Sent only under an `unscheduledTimeout`.
+    Scheduled(bool),
     /// A total of `pods` pods of this pod set will not be needed again.
     Reclaimable {
         set: u32,

@@ -33,9 +33,8 @@ fn size(scenario: &Scenario) -> u64 {
 fn is_stale(kueue: &Kueue, cluster: &Cluster, time: Time, task: &Task) -> bool {
     match task {
         Task::Act(_) => false,
-        Task::Check(pending, _) | Task::Request(pending, _) => {
-            kueue.holder_of(pending.workload, pending.reservation).is_none()
-        }
+        Task::Check(pending, state) => kueue.taker_of_answer(pending.workload, pending.reservation, *state).is_none(),
+        Task::Request(pending, _) => kueue.holder_of(pending.workload, pending.reservation).is_none(),
         Task::Kueue(task) => kueue.is_stale(time, task),
         Task::Cluster(task) => cluster.is_stale(task),
     }
@@ -201,7 +200,7 @@ impl<'a> Site<'a> {
         match task {
             Task::Act(index) => self.act(index),
             Task::Check(pending, state) => {
-                if let Some(holder) = self.kueue.holder_of(pending.workload, pending.reservation) {
+                if let Some(holder) = self.kueue.taker_of_answer(pending.workload, pending.reservation, state) {
                     let requeue_after = requeue_after(&self.rt.shared, pending);
                     let answer = Write::AnswerCheck { check: pending.check, state, requeue_after };
                     self.kueue.write(&mut self.rt, holder, answer);

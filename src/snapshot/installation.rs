@@ -41,10 +41,7 @@ impl Installation {
             }
         }
         let assumed = format!("Kueue is taken to be v{}, with no feature gates in its arguments", Release::RECORDED);
-        let release = manager.map(release).transpose().unwrap_or_else(|warning| {
-            warnings.push(warning);
-            None
-        });
+        let release = manager.and_then(|manager| release(manager, warnings));
         match managers {
             Err(refusal) => warnings.push(refused("deployments", refusal, &assumed)),
             Ok(found) if found.is_empty() => {
@@ -84,22 +81,21 @@ fn gates(manager: &Value) -> impl Iterator<Item = (&str, bool)> {
 }
 
 /// Kueue's release, from the image's tag or, failing that, the version label.
-fn release(manager: &Value) -> Result<Release, Diagnostic> {
+fn release(manager: &Value, warnings: &mut Vec<Diagnostic>) -> Option<Release> {
     let image = text(&manager["container"]["image"]).split('@').next().unwrap_or_default();
     let tag = image.rsplit('/').next().and_then(|name| name.split_once(':')).map_or("", |(_, tag)| tag);
     let names = [tag, text(&manager["metadata"]["labels"]["app.kubernetes.io/version"])];
     let numbers = names.map(|name| name.split(['-', '+', '_']).next().unwrap_or(name));
     let lines = numbers.map(|number| number.rsplit_once('.').map_or(number, |(line, _)| line));
-    numbers.into_iter().chain(lines).find_map(|name| name.parse().ok()).map(|ReleaseName(release)| release).ok_or_else(
-        || {
-            Diagnostic::warning(format!(
-                "Kueue's image tag {} is no release that is known here, so v{} is assumed",
-                quoted(tag),
-                Release::RECORDED
-            ))
-            .help("set `release` in the folder's scenario.yaml")
-        },
-    )
+    if let Some(ReleaseName(release)) = numbers.into_iter().chain(lines).find_map(|name| name.parse().ok()) {
+        return Some(release);
+    }
+    let minor = |line: &str| line.trim_start_matches('v').strip_prefix("0.")?.parse::<u32>().ok();
+    let nearest = lines.into_iter().any(|line| minor(line) > Some(Release::NEWEST.minor)).then_some(Release::NEWEST);
+    let (tag, assumed) = (quoted(tag), nearest.unwrap_or(Release::RECORDED));
+    let message = format!("Kueue's image tag {tag} is no release that is known here, so v{assumed} is assumed");
+    warnings.push(Diagnostic::warning(message).help("set `release` in the folder's scenario.yaml"));
+    nearest
 }
 
 /// Finds Kueue's Configuration. An account may be allowed to read just one ConfigMap, so likely names are asked for
@@ -149,6 +145,17 @@ fn held_by(map: &Value) -> Option<Value> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_release_is_the_nearest_that_is_known() {
+        let of = |tag: &str| {
+            let mut warnings = Vec::new();
+            (release(&json!({"container": {"image": format!("kueue:{tag}")}}), &mut warnings), warnings.len())
+        };
+        assert_eq!(of("v0.19.3"), (Some(Release::V0_19_3), 0));
+        assert_eq!([of("v0.20.0"), of("v0.20.2")], [(Some(Release::V0_20), 0); 2]);
+        assert_eq!([of("v0.23.1"), of("main")], [(Some(Release::NEWEST), 1), (None, 1)]);
+    }
 
     #[test]
     fn the_workers_and_kueues_own_namespace_are_kept() {

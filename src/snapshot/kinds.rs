@@ -57,6 +57,7 @@ pub const WORKLOADS: SnapshotKind = kind(
     metadata.ownerReferences.kind metadata.ownerReferences.name metadata.ownerReferences.uid
     metadata.annotations.kueue.x-k8s.io/admission-gated-by metadata.annotations.kueue.x-k8s.io/pod-group-serving
     metadata.annotations.kueue.x-k8s.io/elastic-job metadata.annotations.kueue.x-k8s.io/workload-slice-replacement-for
+    metadata.annotations.kueue.x-k8s.io/wait-for-pods-ready
     spec.podSets.template.metadata.annotations.kueue.x-k8s.io/pod-group-serving
     spec.queueName spec.priority spec.priorityClassRef spec.priorityClassName spec.priorityClassSource spec.active
     spec.maximumExecutionTimeSeconds spec.podSets.name spec.podSets.count spec.podSets.minCount

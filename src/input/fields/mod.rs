@@ -5,5 +5,6 @@ pub mod job_kinds;
 pub mod origin;
 pub mod pod;
 pub mod rows;
+pub mod timeouts;
 pub mod topology_request;
 pub mod workload;

@@ -23,6 +23,9 @@ pub struct PodSpec {
     pub runtime_class_name: Option<String>,
     pub priority_class_name: Option<String>,
     pub restart_policy: Option<String>,
+    /// Whether a pod-level request counts as at least what the containers ask for, as from Kueue 0.20.
+    #[serde(skip)]
+    pub covers_containers: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -125,9 +128,10 @@ impl PodSpec {
         }
         raise(&mut peak, &self.containers.iter().fold(running, |total, each| sum(total, each.resources.asked())));
         let is_pod_level = |name: &str| matches!(name, "cpu" | "memory") || name.starts_with("hugepages-");
-        peak.extend(
-            self.resources.asked().filter(|(name, _)| is_pod_level(name)).map(|(name, &each)| (name.clone(), each)),
-        );
+        for (name, &amount) in self.resources.asked().filter(|(name, _)| is_pod_level(name)) {
+            let least = peak.get(name).copied().filter(|_| self.covers_containers);
+            peak.insert(name.clone(), least.map_or(amount, |least| amount.max(least)));
+        }
         sum(peak, self.overhead.iter())
     }
 }

@@ -111,6 +111,10 @@ optional_fields! {
         resubmit: Timing,
         /// Kueue's `maximumExecutionTimeSeconds`.
         max_execution_time: Timing,
+        /// Its own `waitForPodsReady.timeout`. Needs Kueue 0.20 and the gate WorkloadLevelWaitForPodsReady.
+        pods_ready_timeout: DurationField,
+        /// Its own `waitForPodsReady.recoveryTimeout`. Needs `podsReadyTimeout`.
+        recovery_timeout: DurationField,
         /// Overrides the scenario's `checks`.
         checks: Checks,
         /// Which of its times was measured from admission on a cluster, and so holds `latency.podPlacement` and

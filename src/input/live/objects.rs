@@ -26,6 +26,9 @@ fn status_of(scenario: &Scenario, id: JobId, state: &WorkloadState, now: Time) -
     let admitted = holding.and_then(|holding| holding.admitted);
     if let Some(time) = admitted {
         add("Admitted", true, "Admitted", time);
+        if holding.is_some_and(|holding| holding.was_scheduled) {
+            add("PodsScheduled", true, "", time);
+        }
     }
     match holding.map_or(PodsCondition::WaitForStart, |holding| holding.pods) {
         PodsCondition::WaitForStart => add("PodsReady", false, "WaitForStart", state.created),

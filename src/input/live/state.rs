@@ -179,6 +179,11 @@ impl<'a> StateBuilder<'a> {
                 None if !seen.shows_readiness => PodsCondition::Ready,
                 _ => PodsCondition::WaitForStart,
             },
+            // The condition of an earlier admission may linger.
+            was_scheduled: status
+                .since("PodsScheduled")
+                .zip(admitted)
+                .is_some_and(|((time, _), at)| self.time(time) >= at),
             nodes: self.nodes(seen, &sets),
             ready_at: Time::ZERO,
             turn: None,

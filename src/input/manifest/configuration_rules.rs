@@ -21,7 +21,7 @@ const RULES: &Rules = &[
     ("managedJobsNamespaceSelector", &[Only("matchLabels matchExpressions"), SELECTOR]),
     ("featureGates *", &[Switch]),
     ("waitForPodsReady|fairSharing|internalCertManagement enable", &[Switch]),
-    ("waitForPodsReady timeout|recoveryTimeout", &[Is(Duration)]),
+    ("waitForPodsReady timeout|recoveryTimeout|unscheduledTimeout|maxTimeoutOnWorkload", &[Is(Duration)]),
     ("waitForPodsReady blockAdmission", &[Switch]),
     ("waitForPodsReady requeuingStrategy backoffLimitCount|backoffBaseSeconds|backoffMaxSeconds", &[COUNT]),
     ("admissionFairSharing usageHalfLifeTime|usageSamplingInterval", &[Is(Duration)]),

@@ -84,6 +84,8 @@ const CHANGES: [Changes; 2] = [
     },
 ];
 
+pub const UNSCHEDULED_TIMEOUT: &str = "WaitForPodsReadyUnscheduledTimeout";
+
 /// Each entry is a gate, and the gates that depend on it.
 const NEEDED: [(&str, &str); 7] = [
     ("AdmissionFairSharing", "AdmissionFairSharingAnchorAtQuotaReservation"),
@@ -166,11 +168,14 @@ pub fn check(gates: &Node, release: Release, found: &mut Refusals) {
     for gate in locked.filter(|gate| default_of(gate, release) == Some(!is_on(gate))) {
         found.add(place(gate), format!("in Kueue {release} the gate {gate} is locked"), "take it out");
     }
+    if is_on("DisableWaitForPodsReady") && is_on(UNSCHEDULED_TIMEOUT) {
+        let why = format!("Kueue {release} does not start with both {UNSCHEDULED_TIMEOUT} and DisableWaitForPodsReady");
+        found.add(place(UNSCHEDULED_TIMEOUT), why, "turn one off");
+    }
     for (gate, others) in NEEDED.into_iter().filter(|(gate, _)| !is_on(gate)) {
         let others: Vec<_> = others.split(' ').filter(|other| is_on(other)).collect();
         if !others.is_empty() {
-            let why =
-                format!("Kueue {release} does not start with {gate} off while gates that need it are on");
+            let why = format!("Kueue {release} does not start with {gate} off while gates that need it are on");
             found.add(place(gate), why, format!("turn it on, or turn off {}", others.join(", ")));
         }
     }

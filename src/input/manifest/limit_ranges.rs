@@ -52,12 +52,11 @@ impl LimitRanges {
         all.map(|(limits, _)| limits).filter(move |limits| limits.r#type == wanted)
     }
 
-    /// Kueue takes a template's missing request from the namespace before it looks at the container's own limit.
-    /// In a pod that `exists`, the API server has put that limit in its place already.
-    pub fn fill_in(&self, namespace: &str, pod: &mut PodSpec, exists: bool) {
+    /// With `is_limit_first`, a missing request is the container's own limit before it is the namespace's default.
+    pub fn fill_in(&self, namespace: &str, pod: &mut PodSpec, is_limit_first: bool) {
         for limits in self.of_type(namespace, "Container") {
             for ContainerResources { requests, limits: own } in pod.resources_mut() {
-                fill(requests, exists.then_some(&*own));
+                fill(requests, is_limit_first.then_some(&*own));
                 // The API server completes a LimitRange in this order.
                 fill(requests, [&limits.default_request, &limits.default, &limits.max, &limits.min]);
                 fill(own, [&limits.default, &limits.max]);

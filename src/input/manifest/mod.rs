@@ -11,6 +11,7 @@ pub mod nodes;
 mod object_rules;
 mod openshift;
 pub mod release;
+pub mod release_rules;
 mod rules;
 pub mod selector;
 pub mod wrong_kind;
@@ -185,6 +186,10 @@ impl Manifests {
         }
         let identity = Identity::of(&object)?;
         object_rules::check(document, &mut self.refusals);
+        if let Some(quotas) = document.find("status.effectiveQuotas") {
+            let message = "`status.effectiveQuotas` is not modelled, so the quotas here are those of the spec";
+            self.warnings.push(quotas.place.not_modelled(message).help("write the effective quotas into the spec"));
+        }
         if identity.kind == Kind::Namespace {
             self.warnings.extend(pod_defaults(document));
         }

@@ -3,6 +3,7 @@
 use super::rules::Rule::{self, *};
 use super::rules::{COUNT, INT32, LABELS, METADATA, Refusals, Rules, SELECTOR, TOLERATION};
 use crate::input::syntax::document::Node;
+use crate::model::Release;
 
 use super::rules::Syntax::*;
 
@@ -76,7 +77,6 @@ const POD_PRIORITY: &Rules = &[
 ];
 
 const WORKLOAD: &Rules = &[
-    ("spec", &[Test(partial_admission)]),
     ("spec queueName", &[MayBe(Subdomain)]),
     ("spec priority", &[INT32]),
     ("spec maximumExecutionTimeSeconds", &[Whole(1, i32::MAX as i64)]),
@@ -89,11 +89,14 @@ const WORKLOAD: &Rules = &[
 ];
 
 /// Checks Workloads that are yet to be applied, given singly or in Lists.
-pub fn of_workloads(documents: &[Node]) -> Refusals {
+pub fn of_workloads(documents: &[Node], release: Release) -> Refusals {
     let mut found = Refusals::default();
     let objects = documents.iter().flat_map(|document| std::iter::once(document).chain(document.items_at("items")));
     for object in objects {
         check(object, &mut found);
+        if let Some(spec) = object.get("spec").filter(|_| object.get("apiVersion").is_some()) {
+            partial_admission(spec, i64::from(release < Release::V0_20), &mut found);
+        }
     }
     found
 }
@@ -119,12 +122,12 @@ pub fn check(object: &Node, found: &mut Refusals) {
     found.check(object, &[("metadata", &[METADATA])]);
 }
 
-fn partial_admission(spec: &Node, found: &mut Refusals) {
+fn partial_admission(spec: &Node, lowest: i64, found: &mut Refusals) {
     let sets = spec.items_at("podSets").iter().filter_map(|set| Some((set, set.get("minCount")?)));
     for (position, (set, least)) in sets.enumerate() {
         let pods: i64 = set.get("count").and_then(|count| count.read().ok()).unwrap_or(1);
-        if !least.read().is_ok_and(|least: i64| (1..=pods).contains(&least)) {
-            found.add(least, "`minCount` does not fit the pod set", format!("give 1 to {pods}, its `count`"));
+        if !least.read().is_ok_and(|least: i64| (lowest..=pods).contains(&least)) {
+            found.add(least, "`minCount` does not fit the pod set", format!("give {lowest} to {pods}, its `count`"));
         } else if position > 0 {
             found.add(least, "several pod sets have a `minCount`", "keep it in one");
         }

@@ -32,8 +32,7 @@ impl FromStr for ReleaseName {
 
     fn from_str(text: &str) -> Result<ReleaseName, Diagnostic> {
         let unknown = || Diagnostic::error(format!("{} is not a Kueue release that is known here", quoted(text)));
-        let any =
-            || unknown().help(format!("name one from \"0.{FIRST_MINOR}\" to \"{}\", in quotes", Release::NEWEST));
+        let any = || unknown().help(format!("name one from \"0.{FIRST_MINOR}\" to \"{}\", in quotes", Release::NEWEST));
         let rest = text.strip_prefix('v').unwrap_or(text).strip_prefix("0.").ok_or_else(any)?;
         let (minor, patch) = rest.split_once('.').map_or((rest, None), |(minor, patch)| (minor, Some(patch)));
         let minor: u32 = minor.parse().map_err(|_| any())?;

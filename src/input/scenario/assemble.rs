@@ -11,7 +11,7 @@ use super::resolve::{self, Resolved, Scope, assume};
 use super::swap::Swap;
 use crate::input::fields::workload::ManifestJob;
 use crate::input::manifest::jobs::{JobManifest, Submitted};
-use crate::input::manifest::{Identity, LimitRanges, Manifests, Refusals, gates, jobs, nodes, release};
+use crate::input::manifest::{Identity, LimitRanges, Manifests, Refusals, gates, jobs, nodes, release, release_rules};
 use crate::input::node_list::NodeList;
 use crate::input::syntax::document::Node;
 use crate::input::syntax::limits;
@@ -79,6 +79,7 @@ impl Assembly {
         if let Some(written) = &written_gates {
             gates::check(written, release::of(&assembly.document), &mut assembly.refusals);
         }
+        release_rules::check(&assembly.document, &mut assembly.refusals);
         if let Some(swap) = swap {
             swap.keep_settings(&mut assembly.document, &mut assembly.warnings);
         }
@@ -260,6 +261,7 @@ impl Assembly {
     fn change_settings(&mut self, changes: &[Change]) -> Result<(), Diagnostic> {
         let before = self.document.get("kueue").cloned();
         self.change(changes, Stage::Settings)?;
+        overrides::open_unscheduled_gate(&mut self.document, changes);
         let field = changes.iter().find(|change| change.needs_pods_ready());
         if field.is_some() {
             overrides::switch(self.document.entry("kueue"), PODS_READY, true)?;

@@ -14,7 +14,7 @@ use crate::input::syntax::document::Node;
 use crate::input::syntax::{document, limits, text};
 use crate::input::trace::{Format, TraceSpec};
 use crate::input::{Diagnostic, Override, Place, Request, Source, manifest, trace};
-use crate::model::{AsStr, Scenario};
+use crate::model::{AsStr, Release, Scenario};
 
 /// The summary of a file that was read without error.
 pub struct Checked {
@@ -37,12 +37,14 @@ enum Content {
 }
 
 /// Checks each file. A folder stands for the manifests in it. A manifest may refer to objects in any of the files.
-pub fn check(paths: &[PathBuf]) -> Vec<(Place, Result<Checked, Diagnostic>)> {
+/// `release` takes the place of the default, and of a scenario's own.
+pub fn check(paths: &[PathBuf], release: Option<Release>) -> Vec<(Place, Result<Checked, Diagnostic>)> {
+    let sets = Vec::from_iter(release.map(|release| Override { key: "release".into(), value: release.to_string() }));
     let mut contents = Vec::new();
     for path in paths {
         match files::expand(path) {
             Ok(files) => contents.extend(files.into_iter().filter_map(|file| {
-                let content = content(&file, file != *path)
+                let content = content(&file, file != *path, release.unwrap_or(Release::RECORDED))
                     .transpose()
                     .or_else(|| (file == *path).then(|| Err(files::empty(path))));
                 Some((content?, file))
@@ -56,8 +58,8 @@ pub fn check(paths: &[PathBuf]) -> Vec<(Place, Result<Checked, Diagnostic>)> {
     });
     let defined = Arc::new(objects.map(|(identity, _)| identity.clone()).collect());
     let verdict = |content, path: &Path| match content {
-        Content::Scenario(documents) => scenario(path, documents),
-        Content::Manifests(found, documents) => manifests(path, documents, &found, &defined),
+        Content::Scenario(documents) => scenario(path, documents, &sets),
+        Content::Manifests(found, documents) => manifests(path, documents, &found, &defined, &sets),
         Content::Standalone(checked) => Ok(checked),
     };
     contents
@@ -67,11 +69,12 @@ pub fn check(paths: &[PathBuf]) -> Vec<(Place, Result<Checked, Diagnostic>)> {
 }
 
 /// Reads a file and decides what kind of input it is. `None` for an empty file.
-fn content(path: &Path, is_in_folder: bool) -> Result<Option<Content>, Diagnostic> {
+fn content(path: &Path, is_in_folder: bool, release: Release) -> Result<Option<Content>, Diagnostic> {
     let (text, place) = (text::read(path, limits::FILE_BYTES)?, Place::file(path));
     if is_history(path, &text) {
-        let check = if NodeList::is_table(&text) { node_list } else { history };
-        return Ok(Some(Content::Standalone(check(&text, &place)?)));
+        let checked =
+            if NodeList::is_table(&text) { node_list(&text, &place) } else { history(&text, &place, release) };
+        return Ok(Some(Content::Standalone(checked?)));
     }
     limits::DOCUMENT_BYTES.check(text.len()).map_err(|error| error.at(&place))?;
     let parsed = document::parse(&text, &place);
@@ -80,7 +83,7 @@ fn content(path: &Path, is_in_folder: bool) -> Result<Option<Content>, Diagnosti
     Ok(Some(match &documents[..] {
         [] => return Ok(None),
         [first, ..] if is_scenario(first) => Content::Scenario(documents),
-        [only] if only.items().first().is_some_and(is_job) => Content::Standalone(history(&text, &place)?),
+        [only] if only.items().first().is_some_and(is_job) => Content::Standalone(history(&text, &place, release)?),
         _ => Content::Manifests(Box::new(Manifests::of(&documents)?), documents),
     }))
 }
@@ -119,7 +122,7 @@ fn node_list(text: &str, place: &Place) -> Result<Checked, Diagnostic> {
     Ok(Checked { kind: "node list", counts, warnings: list.warnings, refusals: Vec::new(), scenario: None })
 }
 
-fn history(text: &str, place: &Place) -> Result<Checked, Diagnostic> {
+fn history(text: &str, place: &Place, release: Release) -> Result<Checked, Diagnostic> {
     let trace = trace::parse(text, place, &TraceSpec::default())?;
     let unknown = trace.rows_without_runtime();
     if unknown > 0 && unknown == trace.rows.len() {
@@ -129,7 +132,7 @@ fn history(text: &str, place: &Place) -> Result<Checked, Diagnostic> {
     // Check only Workloads with no dates. Dates mark an export, which a cluster has accepted already.
     let is_new = trace.calendar.is_none() && Format::of(text, &TraceSpec::default()) == Format::Workloads;
     let documents = is_new.then(|| document::parse(text, place).ok()).flatten().unwrap_or_default();
-    let refusals = manifest::of_workloads(&documents);
+    let refusals = manifest::of_workloads(&documents, release);
     let mut warnings = trace.warnings;
     warnings.extend(refusals.gaps.into_iter().map(Diagnostic::into_warning));
     if unknown > 0 {
@@ -140,17 +143,17 @@ fn history(text: &str, place: &Place) -> Result<Checked, Diagnostic> {
 }
 
 /// Resolves the scenario as written, then with each value of `compare` and with each variant.
-fn scenario(path: &Path, documents: Vec<Node>) -> Result<Checked, Diagnostic> {
+fn scenario(path: &Path, documents: Vec<Node>, sets: &[Override]) -> Result<Checked, Diagnostic> {
     let request = Request { scenario: Some(path.to_owned()), ..Request::default() };
     let source = Source::with_files(&request, Files::new(Some(path)).holding(path, documents))?;
-    let (resolved, Assembly { mut refusals, .. }) = source.resolve_in(&[], Scope::Whole)?;
+    let (resolved, Assembly { mut refusals, .. }) = source.resolve_in(sets, Scope::Whole)?;
     let values = source
         .compare()
         .iter()
         .flat_map(|(key, values)| values.iter().map(|value| vec![Override { key: key.clone(), value: value.clone() }]));
     let mut warnings = resolved.warnings;
     for overrides in values.chain(source.variants().iter().map(|(_, overrides)| overrides.clone())) {
-        let (variant, assembly) = source.resolve_in(&overrides, Scope::Whole)?;
+        let (variant, assembly) = source.resolve_in(&[sets, &overrides].concat(), Scope::Whole)?;
         let more: Vec<_> = variant.warnings.into_iter().filter(|each| !warnings.contains(each)).collect();
         warnings.extend(more);
         refusals.extend(assembly.refusals);
@@ -177,10 +180,11 @@ fn manifests(
     documents: Vec<Node>,
     found: &Manifests,
     defined: &Arc<BTreeSet<Identity>>,
+    sets: &[Override],
 ) -> Result<Checked, Diagnostic> {
     let request = Request { files: vec![path.to_owned()], ..Request::default() };
     let source = Source::with_files(&request, Files::new(None).holding(path, documents))?;
-    let (Resolved { mut warnings, .. }, Assembly { refusals, .. }) = source.resolve_in(&[], Scope::PartOf(defined))?;
+    let (Resolved { mut warnings, .. }, Assembly { refusals, .. }) = source.resolve_in(sets, Scope::PartOf(defined))?;
     warnings.extend(refusals.gaps.into_iter().map(Diagnostic::into_warning));
     let count = |kind| found.objects.iter().filter(|(identity, _)| identity.kind == kind).count();
     let mut counts: Vec<_> = Kind::ALL.iter().map(|&kind| (count(kind), kind.word())).collect();

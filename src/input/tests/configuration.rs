@@ -24,6 +24,8 @@ fn with_no_configuration_kueues_defaults_hold() {
     let expected = PodsReady {
         timeout: seconds(1800),
         recovery_timeout: seconds(1800),
+        unscheduled_timeout: Duration::NEVER,
+        max_timeout_on_workload: None,
         block_admission: false,
         timestamp: RequeuingTimestamp::Eviction,
         backoff_limit: None,

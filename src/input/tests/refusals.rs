@@ -7,7 +7,7 @@ const QUEUED: &str = "name: a, labels: {kueue.x-k8s.io/queue-name: main}";
 const POD: &str = "template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}";
 
 fn checked(case: &Case, file: &str) -> Checked {
-    check(&[case.folder.path().join(file)]).remove(0).1.unwrap_or_else(|error| panic!("{error}"))
+    check(&[case.folder.path().join(file)], None).remove(0).1.unwrap_or_else(|error| panic!("{error}"))
 }
 
 fn refusals(text: &str) -> String {

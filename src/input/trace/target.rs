@@ -53,7 +53,7 @@ pub const OWN: [(&str, RowField); 7] = [
 ];
 
 /// The fields that jobs share through a template, in the order of a native trace's columns.
-pub const FIELDS: [(&str, CellKind); 32] = [
+pub const FIELDS: [(&str, CellKind); 34] = [
     ("namespace", CellKind::Text),
     ("queue", CellKind::Text),
     ("priority", CellKind::Number),
@@ -84,6 +84,8 @@ pub const FIELDS: [(&str, CellKind); 32] = [
     ("activeDeadline", CellKind::Duration),
     ("podPriorityClass", CellKind::Text),
     ("podPriority", CellKind::Number),
+    ("podsReadyTimeout", CellKind::Duration),
+    ("recoveryTimeout", CellKind::Duration),
     ("elastic", CellKind::Flag),
     ("resizes", CellKind::Json),
 ];

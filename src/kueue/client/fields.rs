@@ -3,6 +3,7 @@
 use std::ops::BitOr;
 
 use super::Write;
+use crate::runtime::JobReport;
 
 /// A set of groups of fields. The workload controller reads all but `JOB_STATUS`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,6 +43,7 @@ impl Write {
     pub fn changes(&self) -> Fields {
         use Write::*;
         match self {
+            JobStatus { report: JobReport::Scheduled(_), .. } => Fields::MARKS,
             JobStatus { .. } | JobResized { .. } => Fields::JOB_STATUS,
             Create | Requeue(_) | ClearRequeueAt | ResetRequeueCount => Fields::QUEUEING,
             UpdatePodsReady => Fields::PODS_READY,

@@ -9,7 +9,7 @@ use crate::runtime::{ClusterCommand, JobReport, KueueRuntime};
 #[inline]
 pub fn start_job(rt: &mut KueueRuntime, workload: &mut Workload, id: WorkloadId) {
     let (Some(reservation), job) = (&mut workload.reservation, &mut workload.job) else { return };
-    reservation.job_started = true;
+    (reservation.job_started, job.all_scheduled) = (true, None);
     if job.running {
         return rt.command(ClusterCommand::Grant { workload: id.job, admission: reservation.admission.clone() });
     }
@@ -21,6 +21,7 @@ pub fn start_job(rt: &mut KueueRuntime, workload: &mut Workload, id: WorkloadId)
 
 pub fn suspend_job(rt: &mut KueueRuntime, workload: &mut Workload, id: WorkloadId) {
     (workload.job.running, workload.job.all_ready, workload.pods) = (false, false, PodsCondition::WaitForStart);
+    workload.job.all_scheduled = None;
     rt.step(id, Step::JobSuspended, workload.requeue_count);
     rt.command(ClusterCommand::Suspend { workload: id.job, evicted: workload.evicted.map(|evicted| evicted.exactly) });
 }
@@ -30,6 +31,7 @@ pub fn job_status(workload: &mut Workload, start: u32, report: JobReport) -> Opt
     let job = Some(&mut workload.job).filter(|job| job.starts == start)?;
     match report {
         JobReport::Ready | JobReport::NotReady => job.all_ready = job.running && report == JobReport::Ready,
+        JobReport::Scheduled(are_all) => job.all_scheduled = job.all_scheduled.max(job.running.then_some(are_all)),
         JobReport::Finished(how) => job.finished = Some(how),
         JobReport::Reclaimable { set, pods } => {
             let (sets, set) = (&mut workload.reclaimable, set as usize);

@@ -3,7 +3,9 @@
 
 use crate::kueue::client::Write;
 use crate::kueue::store::{PodsCondition, Reservation, Slots, Store, Workload};
-use crate::model::{CheckState, Deactivation, Eviction, Quirk, Reaction, Requeue, StopPolicy, Time, WorkloadId};
+use crate::model::{
+    CheckState, Deactivation, Eviction, PodsReady, Quirk, Reaction, Requeue, StopPolicy, Time, WorkloadId,
+};
 use crate::runtime::{KueueRuntime, KueueTask};
 
 #[derive(Default)]
@@ -117,7 +119,21 @@ fn due(store: &Store, id: WorkloadId, now: Time) -> Due {
     if !workload.checks_added && store.has_quirk(Quirk::AdmitBeforeChecksSync) {
         return SYNC_CHECKS;
     }
-    settled.map_or(NOTHING, |reservation| due_while_reserved(store, id, workload, reservation, now))
+    match (settled, &workload.reservation) {
+        (Some(reservation), _) => due_while_reserved(store, id, workload, reservation, now),
+        (None, Some(reservation)) => due_while_evicted(store, reservation),
+        (None, None) => NOTHING,
+    }
+}
+
+#[inline(never)]
+fn due_while_evicted(store: &Store, reservation: &Reservation) -> Due {
+    let is_rejected = reservation.checks.iter().any(|&(_, state)| state == CheckState::Rejected);
+    if is_rejected && !store.has_quirk(Quirk::RejectionLostInEviction) {
+        mark(Deactivation::AdmissionCheck)
+    } else {
+        NOTHING
+    }
 }
 
 fn due_while_inactive(store: &Store, workload: &Workload) -> Due {
@@ -169,13 +185,28 @@ fn due_while_reserved(store: &Store, id: WorkloadId, workload: &Workload, reserv
     }
 }
 
+/// When the pods of a workload run out of time, where it may have its own timeouts or pods without nodes.
+#[cold]
+fn own_deadline(store: &Store, rules: &PodsReady, workload: &Workload, admitted: Time) -> Time {
+    let own = store.scenario.behaviours[workload.behaviour].timeouts;
+    let timeout = own.start.unwrap_or(rules.timeout);
+    match (workload.pods, workload.job.all_scheduled) {
+        (PodsCondition::WaitForRecovery { since }, _) => since + own.recovery.unwrap_or(rules.recovery_timeout),
+        (_, Some(false)) => admitted + timeout.min(rules.unscheduled_timeout),
+        _ => admitted + timeout,
+    }
+}
+
 #[inline(always)]
 fn due_by_timers(store: &Store, workload: &Workload, admitted: Time, now: Time) -> Due {
     let rules = store.scenario.settings.pods_ready.as_ref();
     let not_ready = rules.map_or(Time::NEVER, |rules| match workload.pods {
+        PodsCondition::Ready => Time::NEVER,
+        _ if rules.max_timeout_on_workload.is_some() || workload.job.all_scheduled == Some(false) => {
+            own_deadline(store, rules, workload, admitted)
+        }
         PodsCondition::WaitForStart => admitted + rules.timeout,
         PodsCondition::WaitForRecovery { since } => since + rules.recovery_timeout,
-        PodsCondition::Ready => Time::NEVER,
     });
     let out_of_time = admitted + workload.execution_time_left;
     if not_ready > now {

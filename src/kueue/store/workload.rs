@@ -109,6 +109,9 @@ pub struct JobStatus {
     pub running: bool,
     pub has_active_pods: bool,
     pub all_ready: bool,
+    /// The PodsScheduled condition of this admission: `None` until a pod exists, and true for good once all pods have
+    /// had nodes. Kept only under an `unscheduledTimeout`.
+    pub all_scheduled: Option<bool>,
     pub finished: Option<Completion>,
 }
 
@@ -170,6 +173,11 @@ impl Workload {
     /// Whether the Workload holds its `number`th reservation and is not evicted.
     pub fn holds_reservation(&self, number: u32) -> bool {
         self.reservation.is_some() && self.evicted.is_none() && self.reservations == number
+    }
+
+    /// Whether the Workload holds its `number`th reservation, evicted or not.
+    pub fn has_reservation(&self, number: u32) -> bool {
+        self.reservation.is_some() && self.reservations == number
     }
 
     pub fn is_pending(&self) -> bool {

@@ -183,7 +183,27 @@ impl Gang {
     /// Reports how many pods are placed and, for lockstep work with all pods placed, schedules `AllReady`.
     pub fn review(&mut self, rt: &mut Runtime) {
         rt.note(Note::Placed { workload: self.workload, placed: self.size - self.unplaced(), pods: self.size });
+        if rt.scenario.settings.tracks_scheduling() {
+            self.report_scheduling(rt);
+        }
         self.plan_readiness(rt);
+    }
+
+    /// Tells Kueue whether every pod has a node or has succeeded. Kueue watches the pods for this, so the Job
+    /// controller adds no delay.
+    #[cold]
+    pub fn report_scheduling(&self, rt: &mut Runtime) {
+        let (workload, start) = (self.workload, self.start);
+        let report = |are_all| KueueTask::JobChanged { workload, start, report: JobReport::Scheduled(are_all) };
+        let succeeded = if let GangWork::Tasks(tasks) = &self.work { tasks.succeeded } else { 0 };
+        let bound_at = match self.unplaced() <= succeeded {
+            true => self.pods.iter().map(|pods| pods.bound_at).fold(rt.now(), Time::max),
+            false => Time::NEVER,
+        };
+        if bound_at > rt.now() {
+            rt.at(rt.now(), report(false));
+        }
+        rt.at(bound_at, report(true));
     }
 
     #[inline]

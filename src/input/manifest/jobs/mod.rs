@@ -1,5 +1,6 @@
 //! Converts job manifests, of every kind that Kueue queues, into a scenario's workloads.
 
+mod by_release;
 mod clock;
 mod injected;
 pub mod job;
@@ -27,6 +28,7 @@ use crate::input::syntax::duration::{DurationField, Timing};
 use crate::input::syntax::limits;
 use crate::input::{Diagnostic, Trace};
 use crate::model::Duration;
+use by_release::ReleaseRules;
 use clock::Clock;
 use injected::Injected;
 use job::{ELASTIC, ExportedTimes, MAX_EXECUTION_TIME, MIN_PARALLELISM, is_true, read};
@@ -36,6 +38,7 @@ use pod_sets::TemplatePods;
 use priority::Classes;
 
 pub use job::JobManifest;
+pub use priority::DEFAULT_CLASS;
 
 /// A job, or the Pods of a group, from which Kueue makes one Workload or several equal Workloads.
 struct Queued<'a> {
@@ -58,6 +61,7 @@ struct JobReader<'a> {
     injected: Injected<'a>,
     clock: Clock,
     classes: Classes,
+    by_release: ReleaseRules,
     notes: Notes,
     refusals: Refusals,
     /// For each namespace and name, the kind of the first job with that name.
@@ -88,6 +92,7 @@ pub fn submit(
         injected: Injected::new(scenario),
         clock: Clock::new(&all_times, trace, scenario.find("defaults.submit").is_some()),
         classes: Classes::of(scenario, is_whole),
+        by_release: ReleaseRules::of(scenario),
         notes,
         refusals: Refusals::default(),
         names: FxHashMap::default(),
@@ -142,6 +147,7 @@ impl<'a> JobReader<'a> {
             return Ok(());
         };
         rules::check(job, &sets, &mut self.refusals);
+        self.by_release.check(&sets, &mut self.refusals);
         let priorities = self.classes.priorities(job, &sets, &mut self.notes)?;
         let copies: Option<u32> =
             job.kind.copies.map(|path| read(job.object.find(path))).transpose()?.map(|count| count.unwrap_or(1));
@@ -169,6 +175,8 @@ impl<'a> JobReader<'a> {
         if !job.serves() && elastic.is_none() {
             reclaimable::add(job, (times, self.clock.last), &raw, &mut sets, &mut fields, &mut self.notes)?;
         }
+        self.by_release.add_timeouts(job, &mut fields)?;
+        self.by_release.note_unmodelled(job, &raw, &fields, &mut self.notes);
         self.note_unmodelled(job);
         let (fields, name) = (Arc::new(fields.with_pod_sets(sets)), self.name(job)?);
         let names =
@@ -212,7 +220,10 @@ impl<'a> JobReader<'a> {
 
     fn pod_set(&mut self, job: &JobManifest, pods: &TemplatePods) -> Result<PodSetFields, Diagnostic> {
         let mut pod: PodSpec = read(pods.template.get("spec"))?.unwrap_or_default();
-        self.ranges.fill_in(job.namespace(), &mut pod, job.is_queued_as_pods());
+        pod.covers_containers = !self.by_release.pod_request_below_containers;
+        // In a pod that exists, the API server has put each limit in the place of a missing request already.
+        let is_limit_first = job.is_queued_as_pods() || !self.by_release.limit_range_before_limit;
+        self.ranges.fill_in(job.namespace(), &mut pod, is_limit_first);
         if !self.ranges.allow(job.namespace(), &pod) {
             let message =
                 "pod sets that break the bounds of a LimitRange, and so never start on a cluster, but do here";

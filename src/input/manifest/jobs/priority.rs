@@ -8,16 +8,26 @@ use super::pod_sets::TemplatePods;
 use crate::input::Diagnostic;
 use crate::input::fields::identity::{Identity, Kind};
 use crate::input::fields::workload::WorkloadFields;
+use crate::input::manifest::gates::is_on_in;
 use crate::input::syntax::document::Node;
 use crate::model::AsStr;
 
-/// The priority classes in the scenario. `None` if other files may hold more.
-pub struct Classes(Option<BTreeSet<Identity>>);
+/// The WorkloadPriorityClass that a job with no label gets, under the gate WorkloadPriorityClassDefaulting.
+pub const DEFAULT_CLASS: &str = "default";
+
+pub struct Classes {
+    /// The priority classes in the scenario. `None` if other files may hold more.
+    given: Option<BTreeSet<Identity>>,
+    has_default: bool,
+}
 
 impl Classes {
     pub fn of(scenario: &Node, is_whole: bool) -> Classes {
         let objects = scenario.items_at("manifests").iter().filter_map(|object| Identity::of(object).ok());
-        Classes(is_whole.then(|| objects.filter(|each| each.kind.is_priority_class()).collect()))
+        let given: BTreeSet<_> = objects.filter(|each| each.kind.is_priority_class()).collect();
+        let has_default = given.contains(&Identity::new(Kind::WorkloadPriorityClass, DEFAULT_CLASS))
+            && is_on_in(scenario, "WorkloadPriorityClassDefaulting");
+        Classes { given: is_whole.then_some(given), has_default }
     }
 
     pub fn priorities(
@@ -29,11 +39,13 @@ impl Classes {
         let of_policy = job.object.text_at("spec.runPolicy.schedulingPolicy.priorityClass");
         let of_pods = sets.iter().filter_map(|set| set.template.text_at("spec.priorityClassName"));
         let of_pods = of_policy.into_iter().chain(of_pods).find(|name| !name.is_empty());
-        let own = job.label(PRIORITY_CLASS).and_then(Node::text);
-        let class = (own.map(|name| Identity::new(Kind::WorkloadPriorityClass, name)))
-            .or(of_pods.map(|name| Identity::new(Kind::PriorityClass, name)));
         // The API server writes a Pod's priority beside its class.
         let pod_priority = read(job.object.find("spec.priority"))?;
+        // A job that names no priority at all is left to the scenario's `defaults`, and gets the default class last.
+        let is_defaulted = self.has_default && (of_pods.is_some() || pod_priority.is_some());
+        let own = job.label(PRIORITY_CLASS).and_then(Node::text).or(is_defaulted.then_some(DEFAULT_CLASS));
+        let class = (own.map(|name| Identity::new(Kind::WorkloadPriorityClass, name)))
+            .or(of_pods.map(|name| Identity::new(Kind::PriorityClass, name)));
         let mut priority = pod_priority.filter(|_| own.is_none());
         if let Some(class) = class.as_ref().filter(|class| priority.is_none() && self.can_do_without(class, job)) {
             let message = format!("jobs that have priority 0 here because {class} is not given");
@@ -56,7 +68,7 @@ impl Classes {
     /// either kind has is an error instead.
     fn can_do_without(&self, class: &Identity, job: &JobManifest) -> bool {
         let is_missing = |given: &&BTreeSet<_>| !given.contains(class) && !class.name.starts_with("system-");
-        let Some(given) = self.0.as_ref().filter(is_missing) else { return false };
+        let Some(given) = self.given.as_ref().filter(is_missing) else { return false };
         job.kind.name != "Job" || given.iter().any(|each| each.name == class.name)
     }
 }

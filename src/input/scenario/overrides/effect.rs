@@ -6,6 +6,8 @@ use super::key::EACH;
 use super::switch::{SWITCHES, USAGE_SHARING};
 use super::{Change, Stage};
 use crate::input::fields::workload::WorkloadFields;
+use crate::input::manifest::gates::is_on_in;
+use crate::input::manifest::jobs::DEFAULT_CLASS;
 use crate::input::manifest::{Identity, Kind};
 use crate::input::scenario::job_list::JobList;
 use crate::input::scenario::resolve::gates::Gate;
@@ -91,7 +93,9 @@ fn has_class(class: &Identity, document: &Node, jobs: &JobList) -> bool {
     let is_default = |object: &Node| {
         object.text_at("metadata.name") == Some(&class.name) && object.read_at("globalDefault") == Ok(Some(true))
     };
-    is_class_used(class, document, jobs) || document.items_at("manifests").iter().any(is_default)
+    let is_default_of_jobs = *class == Identity::new(Kind::WorkloadPriorityClass, DEFAULT_CLASS)
+        && is_on_in(document, Gate::WorkloadPriorityClassDefaulting.word());
+    is_default_of_jobs || is_class_used(class, document, jobs) || document.items_at("manifests").iter().any(is_default)
 }
 
 /// Whether some workload leaves `field` out, and so takes it from `defaults`.

@@ -13,7 +13,8 @@ use crate::model::AsStr;
 
 /// The short key for `spec.retryStrategy` of every ProvisioningRequestConfig.
 const RETRY_STRATEGY: &str = "retryStrategy";
-const PODS_READY_FIELDS: [&str; 4] = ["timeout", "recoveryTimeout", "blockAdmission", "requeuingStrategy"];
+const PODS_READY_FIELDS: [&str; 6] =
+    ["timeout", "recoveryTimeout", "unscheduledTimeout", "maxTimeoutOnWorkload", "blockAdmission", "requeuingStrategy"];
 const REQUEUING_FIELDS: [&str; 4] = ["timestamp", "backoffLimitCount", "backoffBaseSeconds", "backoffMaxSeconds"];
 const CLIENT_FIELDS: [&str; 2] = ["qps", "burst"];
 

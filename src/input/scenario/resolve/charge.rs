@@ -15,6 +15,7 @@ use crate::input::syntax::document::At;
 use crate::input::syntax::quantity::Quantity;
 use crate::input::syntax::values::scalar;
 use crate::input::{Diagnostic, quoted};
+use crate::model::{Duration, Quirk, Quirks};
 
 #[derive(Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -78,7 +79,17 @@ pub struct Charges {
     pub ignores_undeclared: bool,
     pub allows_partial_admission: bool,
     pub allows_elastic_jobs: bool,
+    /// Whether a job with no priority-class label gets the WorkloadPriorityClass `default`, if there is one.
+    pub has_default_class: bool,
+    /// The longest timeout that a job may have of its own. `None` if such timeouts are ignored.
+    pub max_timeout: Option<Duration>,
+    /// Whether `waitForPodsReady` is on.
+    pub has_pods_ready: bool,
+    /// Whether Kueue counts the reclaimable pods of a Job from its parallelism, even above its completions.
+    pub reclaims_running_pods: bool,
     excluded: Vec<String>,
+    /// Whether transformations do not see the excluded resources.
+    excludes_first: bool,
     /// Keyed by the name of the input resource.
     transformations: FxHashMap<String, Transformation>,
 }
@@ -87,12 +98,15 @@ pub fn resolve_charges(
     warnings: &mut Warnings,
     rules: Option<At<ResourceRules>>,
     gates: &FeatureGates,
+    quirks: Quirks,
 ) -> Result<Charges, Diagnostic> {
     let mut charges = Charges {
         allows_partial_admission: gates.is_on(Gate::PartialAdmission),
         allows_elastic_jobs: gates.is_on(Gate::ElasticJobsViaWorkloadSlices),
         ..Charges::default()
     };
+    charges.has_default_class = gates.is_on(Gate::WorkloadPriorityClassDefaulting);
+    charges.excludes_first = quirks.has(Quirk::ExclusionBeforeTransformation);
     let Some(At { place, value: rules }) = rules else { return Ok(charges) };
     charges.excluded = rules.exclude_resource_prefixes.unwrap_or_default();
     charges.ignores_undeclared =
@@ -122,7 +136,7 @@ impl Charges {
         }
         let mut kept = requests.clone();
         kept.retain(|name, _| !self.excluded.iter().any(|prefix| name.starts_with(prefix)));
-        let made = self.outputs(&kept);
+        let made = self.outputs(if self.excludes_first { &kept } else { requests });
         kept.retain(|name, _| {
             self.transformations.get(name).is_none_or(|rule| rule.strategy != Some(Strategy::Replace))
         });

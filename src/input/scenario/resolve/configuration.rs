@@ -11,10 +11,10 @@ use super::client::{ClientConnection, client_limit};
 use super::gates::{FeatureGates, Gate, read_gates};
 use super::pods_ready::{WaitForPodsReady, resolve_pods_ready};
 use super::rejected;
-use crate::input::manifest::release::ReleaseName;
 use super::section::is_enabled;
 use super::warnings::Warnings;
 use crate::input::Diagnostic;
+use crate::input::manifest::release::ReleaseName;
 use crate::input::manifest::{self, Api};
 use crate::input::syntax::document::{At, Node};
 use crate::input::syntax::duration::DurationField;
@@ -73,6 +73,7 @@ pub struct Configured {
     /// The default latencies, which a feature gate can change.
     pub latency: Latency,
     pub has_topologies: bool,
+    pub feature_gates: FeatureGates,
 }
 
 pub fn resolve_configuration(
@@ -85,7 +86,8 @@ pub fn resolve_configuration(
     let release = resolve_release(warnings, release);
     let mut node = document.get("kueue").cloned().unwrap_or_else(|| Node::empty_map(&document.place));
     let api = manifest::api_of(&node)?;
-    let quirks = quirks.into_iter().flatten().fold(Quirks::of(release), |quirks, (quirk, &on)| quirks.with(quirk.0, on));
+    let quirks =
+        quirks.into_iter().flatten().fold(Quirks::of(release), |quirks, (quirk, &on)| quirks.with(quirk.0, on));
     let client = client_limit(&node, quirks)?;
     for key in OPERATIONAL.split_whitespace() {
         drop(node.remove(key));
@@ -95,10 +97,13 @@ pub fn resolve_configuration(
     let has_topologies = feature_gates.is_on(Gate::TopologyAwareScheduling);
     let pods_ready = match feature_gates.is_on(Gate::DisableWaitForPodsReady) {
         true => None,
-        false => resolve_pods_ready(warnings, fields.wait_for_pods_ready.as_ref(), api, release)?,
+        false => resolve_pods_ready(warnings, fields.wait_for_pods_ready.as_ref(), api, release, &feature_gates)?,
     };
     let usage = fields.admission_fair_sharing.filter(|_| feature_gates.is_on(Gate::AdmissionFairSharing));
-    let charges = resolve_charges(warnings, fields.resources, &feature_gates)?;
+    let mut charges = resolve_charges(warnings, fields.resources, &feature_gates, quirks)?;
+    charges.has_pods_ready = pods_ready.is_some();
+    charges.max_timeout = pods_ready.and_then(|rules| rules.max_timeout_on_workload);
+    charges.reclaims_running_pods = release < Release::V0_20 && feature_gates.is_on(Gate::ReclaimablePods);
     let settings = Settings {
         release,
         quirks,
@@ -113,7 +118,7 @@ pub fn resolve_configuration(
         gates: feature_gates.of_scheduler(release),
         client,
     };
-    Ok(Configured { settings, charges, latency: latency(&feature_gates), has_topologies })
+    Ok(Configured { settings, charges, latency: latency(&feature_gates), has_topologies, feature_gates })
 }
 
 /// Warns of queue fields that have no effect because fair sharing is off. Queues are often exported without the

@@ -7,9 +7,9 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::cloud_fields::{AutoscaleFields, Price};
-use crate::input::manifest::release::ReleaseName;
 use super::script::DelayFields;
 use crate::input::fields::workload::{Checks, LabelMap, Requests, TaintFields, WorkloadFields};
+use crate::input::manifest::release::ReleaseName;
 use crate::input::syntax::document::{At, keys_of};
 use crate::input::syntax::duration::{DurationField, Timing};
 use crate::input::syntax::values::Word;

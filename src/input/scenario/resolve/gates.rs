@@ -31,6 +31,8 @@ worded! {
         TasProfileMixed = "TASProfileMixed",
         TasRecomputeAssignmentWithinSchedulingCycle = "TASRecomputeAssignmentWithinSchedulingCycle",
         TopologyAwareScheduling = "TopologyAwareScheduling",
+        WaitForPodsReadyUnscheduledTimeout = "WaitForPodsReadyUnscheduledTimeout",
+        WorkloadLevelWaitForPodsReady = "WorkloadLevelWaitForPodsReady",
         WorkloadPriorityClassDefaulting = "WorkloadPriorityClassDefaulting",
     }
 }
@@ -71,6 +73,7 @@ const NOT_MODELLED: &[(&str, &str)] = &[
 ];
 
 /// The modelled gates of one release.
+#[derive(Debug)]
 pub struct FeatureGates {
     /// The values that the Configuration gives.
     chosen: FxHashMap<Gate, bool>,

@@ -1,6 +1,7 @@
 //! Turns an assembled document into a [`Scenario`]: names become ids, and every default is filled in.
 
 pub mod assume;
+mod by_release;
 mod catalog;
 mod charge;
 mod client;
@@ -55,6 +56,7 @@ use topology::{Topologies, build_topologies, note_flavors_without_nodes, note_po
 use topology_request::read_replacements;
 use warnings::Warnings;
 
+pub use by_release::Mechanism;
 pub use pods_ready::is_pods_ready_on;
 
 /// The default of `headStart`: how many pods each gang gets before gangs admitted at one instant take turns. Fitted to
@@ -73,6 +75,7 @@ pub struct Resolved {
     pub unknown_keys: Vec<UnknownKey>,
     /// The namespace and name of each LocalQueue that is mentioned, by id.
     pub local_queues: Vec<(String, String)>,
+    feature_gates: gates::FeatureGates,
 }
 
 /// How complete the document is, which decides whether a name that it does not define is an error.
@@ -152,11 +155,19 @@ pub fn resolve(document: &Node, jobs: &JobList, cache: &JobTableCache, scope: Sc
         note_flavors_without_nodes(warnings, topologies, &scenario);
     }
     note_pods_that_cannot_preempt(warnings, topologies, &scenario);
+    by_release::note_evictions_during_growth(warnings, document, &scenario);
     note_resizes_in_topology(warnings, document, &scenario);
     expect::add_constraints(&mut scenario, expect)?;
     let (priority_classes, local_queues) = (names.priority_classes(), names.local_queues.keys().cloned().collect());
     let Warnings { list: warnings, unknown_keys, .. } = std::mem::take(warnings);
-    Ok(Resolved { scenario, priority_classes, warnings, unknown_keys, local_queues })
+    Ok(Resolved {
+        scenario,
+        priority_classes,
+        warnings,
+        unknown_keys,
+        local_queues,
+        feature_gates: configured.feature_gates,
+    })
 }
 
 /// The error for what Kueue or the API server would refuse.

@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use super::gates::{FeatureGates, Gate};
 use super::rejected;
 use super::section::is_enabled;
 use super::warnings::Warnings;
@@ -10,7 +11,7 @@ use crate::input::manifest::{Api, api_of};
 use crate::input::syntax::document::{At, Node};
 use crate::input::syntax::duration::DurationField;
 use crate::input::syntax::values::Word;
-use crate::model::{Backoff, Duration, PodsReady, Release, RequeuingTimestamp};
+use crate::model::{AsStr, Backoff, Duration, PodsReady, Release, RequeuingTimestamp};
 
 const REQUEUING_STRATEGY: Release = Release::new(6, 0);
 const DOUBLING_BACKOFF: Release = Release::new(6, 3);
@@ -30,6 +31,10 @@ pub struct WaitForPodsReady {
     timeout: Option<DurationField>,
     /// How long a running workload has to get a lost pod back; `0s` turns it off.
     recovery_timeout: Option<At<DurationField>>,
+    /// How long an admitted workload has for all its pods to get nodes; `0s` turns it off. From Kueue 0.20.
+    unscheduled_timeout: Option<At<DurationField>>,
+    /// The longest timeout that a job may have of its own; 2h by default. From Kueue 0.20.
+    max_timeout_on_workload: Option<At<DurationField>>,
     /// Admit nothing while an admitted workload is not ready.
     block_admission: Option<bool>,
     requeuing_strategy: Option<RequeuingStrategy>,
@@ -62,6 +67,7 @@ pub fn resolve_pods_ready(
     raw: Option<&At<WaitForPodsReady>>,
     api: Api,
     release: Release,
+    gates: &FeatureGates,
 ) -> Result<Option<PodsReady>, Diagnostic> {
     let unwritten = At { place: warnings.home.clone(), value: WaitForPodsReady::default() };
     let fields = raw.unwrap_or(&unwritten);
@@ -86,14 +92,53 @@ pub fn resolve_pods_ready(
     };
     let no_strategy = RequeuingStrategy::default();
     let strategy = fields.requeuing_strategy.as_ref().unwrap_or(&no_strategy);
+    let max_timeout = since(warnings, Release::V0_20, release, "maxTimeoutOnWorkload", &fields.max_timeout_on_workload);
+    let max_timeout = max_timeout.map_or(Duration::HOUR.times(2), |longest| longest.0);
     Ok(Some(PodsReady {
         timeout,
         recovery_timeout,
+        unscheduled_timeout: resolve_unscheduled_timeout(warnings, fields, timeout, release, gates)?,
+        max_timeout_on_workload: gates.is_on(Gate::WorkloadLevelWaitForPodsReady).then_some(max_timeout),
         block_admission: fields.block_admission.unwrap_or(is_v1beta1),
         timestamp: since(warnings, REQUEUING_STRATEGY, release, "timestamp", &strategy.timestamp).unwrap_or_default().0,
         backoff_limit: resolve_backoff_limit(warnings, strategy, release),
         backoff: resolve_backoff(warnings, strategy, release),
     }))
+}
+
+fn resolve_unscheduled_timeout(
+    warnings: &mut Warnings,
+    fields: &WaitForPodsReady,
+    timeout: Duration,
+    release: Release,
+    gates: &FeatureGates,
+) -> Result<Duration, Diagnostic> {
+    const GATE: Gate = Gate::WaitForPodsReadyUnscheduledTimeout;
+    let Some(At { place, value: DurationField(span) }) = &fields.unscheduled_timeout else {
+        return Ok(Duration::NEVER);
+    };
+    if release < Release::V0_20 {
+        let first = Release::V0_20;
+        let error = place.error(format!("`unscheduledTimeout` came with Kueue {first}, and the release is {release}"));
+        let error = error.help(format!("add --set release={first}, or write `release: \"{first}\"` in the scenario"));
+        if warnings.is_users_own(place) {
+            return Err(error);
+        }
+        warnings.add(error.clone().with_message(format!("{}, so it is ignored", error.message)).into_warning());
+        return Ok(Duration::NEVER);
+    }
+    if !gates.is_on(GATE) {
+        let fix = format!("add `{}: true` to `featureGates`", GATE.word());
+        return Err(rejected(place, "`unscheduledTimeout` is set while its feature gate is off").help(fix));
+    }
+    match *span {
+        Duration::ZERO | Duration::NEVER => Ok(Duration::NEVER),
+        span if span <= timeout => Ok(span),
+        span => {
+            Err(rejected(place, format!("`unscheduledTimeout` is {span}, which is above the `timeout` of {timeout}"))
+                .help("lower it, or raise `timeout`"))
+        }
+    }
 }
 
 /// The value of a setting that came with the release `first`. If `release` is older, warns and returns `None`.

@@ -7,6 +7,7 @@ use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Scope;
+use super::by_release::{default_priority, note_parallelism_above_completions, resolve_timeouts};
 use super::catalog::Catalog;
 use super::charge::Charges;
 use super::elastic::resolve_resizes;
@@ -26,7 +27,7 @@ use crate::input::syntax::values::{Chance, OneOrMore, Word};
 use crate::input::syntax::{limits, suggest};
 use crate::input::{Diagnostic, quoted};
 use crate::model::{
-    Amount, AsStr, Behaviour, BehaviourId, Dist, Duration, Id, Latency, LocalQueueId, PodPriority, PodSet,
+    Amount, AsStr, Behaviour, BehaviourId, Dist, Duration, Id, JobTimeouts, Latency, LocalQueueId, PodPriority, PodSet,
     ReclaimablePods, Resize, ResourceId, Shape, ShapeId, StartupPer, Table,
 };
 
@@ -67,6 +68,7 @@ struct BehaviourFields {
     quota_release: Option<Timing>,
     resubmit: Option<Timing>,
     max_execution_time: Option<Timing>,
+    timeouts: JobTimeouts,
     checks: Option<Checks>,
     slowdown: Option<BTreeMap<String, SlowdownFactor>>,
     completions: Option<u32>,
@@ -124,6 +126,7 @@ impl<'a> TemplateResolver<'a> {
         let (in_startup, counted_apart) =
             (start_latency(FromAdmission::Startup), start_latency(FromAdmission::Runtime));
         if fields.completions.is_some() {
+            note_parallelism_above_completions(self.warnings, self.charges, &fields, at);
             fit_to_completions(fields.to_mut(), at)?;
         }
         let queue = self.queue_of(&fields).map_err(|error| error.at(&at("queue")))?;
@@ -243,6 +246,7 @@ impl<'a> TemplateResolver<'a> {
             quota_release: fields.quota_release,
             resubmit: fields.resubmit,
             max_execution_time: fields.max_execution_time,
+            timeouts: resolve_timeouts(self.warnings, self.charges, fields, at)?,
             checks: fields.checks.clone(),
             slowdown: fields.slowdown.clone(),
             completions: fields.completions,
@@ -274,6 +278,7 @@ impl<'a> TemplateResolver<'a> {
             quota_release: fields.quota_release.map(|timing| timing.0),
             resubmit: or(fields.resubmit, usual.resubmit),
             max_execution_time: or(fields.max_execution_time, usual.max_execution_time),
+            timeouts: fields.timeouts,
             checks: resolve_answers(self.names, &checks).map_err(|error| error.at(&at("checks")))?,
             slowdowns: resolve_slowdowns(self.names, self.topologies, fields.slowdown.as_ref()),
             completions: fields.completions,
@@ -314,6 +319,11 @@ impl<'a> TemplateResolver<'a> {
 
     /// The workload's priority. A dump has both a class and a number; the class takes precedence if it is defined.
     fn priority_of(&mut self, fields: &WorkloadFields, at: KeyPlace) -> Result<i32, Diagnostic> {
+        if self.charges.has_default_class
+            && let Some(priority) = default_priority(self.names, self.warnings, fields, at)
+        {
+            return Ok(priority);
+        }
         let Some(class) = &fields.priority_class else {
             return Ok(fields.priority.unwrap_or(self.names.default_priority));
         };

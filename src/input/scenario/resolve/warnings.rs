@@ -39,11 +39,16 @@ impl Warnings {
         object.get("spec").map_or_else(|| Ok(Spec::default()), |spec| self.read_kueue(spec))
     }
 
+    /// Whether the place is in the scenario or a flag, and not in a manifest that may come from any cluster.
+    pub fn is_users_own(&self, place: &Place) -> bool {
+        place.file == self.home.file || place.line == 0
+    }
+
     /// An unknown key may come from another release of Kueue, so in a manifest file the key is an error only if it
     /// looks like a misspelling. In the scenario or a flag it is always an error.
     fn add_unknown(&mut self, unknown: UnknownKey) -> Result<(), Diagnostic> {
         let (UnknownKey { place, key, .. }, known) = (&unknown, unknown.known.iter().copied());
-        if place.file == self.home.file || place.line == 0 || suggest::nearest(key, known.clone()).is_some() {
+        if self.is_users_own(place) || suggest::nearest(key, known.clone()).is_some() {
             return Err(suggest::unknown("key", key, known).at(place));
         }
         let message = format!("{} is not a field that is known here, so it is ignored", quoted(key));

@@ -71,7 +71,7 @@ pub struct WorkloadHistory {
     pub startup: Option<Duration>,
     /// Admissions whose pods were never ready.
     pub failed_starts: u32,
-    /// The mean length of a failed start, if the status shows it.
+    /// The mean length of a failed start, if the status shows it and the Workload has no timeout of its own.
     pub timeout: Option<Duration>,
     /// Earlier admissions that ran until they were evicted.
     pub earlier_runs: u32,
@@ -187,8 +187,8 @@ impl WorkloadHistory {
         let mut unmodelled: Vec<_> = spec.pod_sets.iter().flat_map(|set| set.template.spec.unmodelled()).collect();
         unmodelled.shared_sort();
         unmodelled.dedup();
-        let priority_class = spec.priority_class();
-        let fields = WorkloadFields {
+        let (priority_class, timeouts) = (spec.priority_class(), metadata.timeouts());
+        let mut fields = WorkloadFields {
             runtime: metadata.serves(&spec).then(|| Duration::NEVER.into()),
             namespace: metadata.namespace,
             pod_priority_class: spec.pod_priority_class(),
@@ -202,6 +202,9 @@ impl WorkloadHistory {
         };
         // A pod set of an elastic job may grow from nothing.
         let sets = spec.pod_sets.into_iter().filter(|set| set.count != Some(0) || slice.is_some());
+        if let Some(timeouts) = timeouts {
+            timeouts.add_to(&mut fields);
+        }
         WorkloadHistory {
             name: metadata.name.into_owned(),
             uid: metadata.uid,
@@ -216,7 +219,7 @@ impl WorkloadHistory {
             finished,
             startup,
             failed_starts,
-            timeout: (failed_starts > 0 && is_first_start && past > Duration::ZERO)
+            timeout: (failed_starts > 0 && is_first_start && past > Duration::ZERO && timeouts.is_none())
                 .then(|| past.scaled(1.0 / f64::from(failed_starts))),
             earlier_runs,
             earlier_time,
@@ -259,7 +262,8 @@ impl DumpedPodSet {
         PodSetFields {
             name: self.name,
             pods: self.count.or(Some(1)),
-            min_pods: self.min_count,
+            // Kueue 0.20 takes a `minCount` of 0. Here a pod set is admitted with one pod at least.
+            min_pods: self.min_count.map(|least| least.max(1)),
             topology_request: self.topology_request.essentials(),
             ..self.template.spec.pod_set()
         }

@@ -135,7 +135,10 @@ pub fn other_timeout(trace: &Trace, settings: &Settings) -> Option<Diagnostic> {
     let real = trace.real_timeout?;
     let own = settings.pods_ready.map_or(Duration::NEVER, |pods_ready| pods_ready.timeout);
     // Timestamps are whole seconds, and an eviction takes a moment.
-    let is_alike = own.0.abs_diff(real.0) <= (real.0 / 10 + Duration::SECOND.0).unsigned_abs();
+    let margin = Duration(real.0 / 10) + Duration::SECOND;
+    // With an `unscheduledTimeout`, failed starts end after either timeout, so their mean lies between the two.
+    let shortest = settings.pods_ready.map_or(own, |pods_ready| own.min(pods_ready.unscheduled_timeout));
+    let is_alike = shortest <= real + margin && real <= own + margin;
     let message = format!(
         "its failed starts timed out after about {real}, but the timeout here is {own}, so the waits will not match the real ones"
     );

@@ -10,6 +10,7 @@ use super::merge::ListedObject;
 use super::status::{StatusTime, WorkloadStatus, or_nothing};
 use crate::input::fields::job_kinds::KINDS;
 use crate::input::fields::pod::PodSpec;
+use crate::input::fields::timeouts::JobTimeouts;
 use crate::input::fields::topology_request::TopologyRequestFields;
 
 /// By pod set, the node of each pod.
@@ -70,6 +71,8 @@ pub struct Annotations {
     gated_by: Option<String>,
     #[serde(rename = "kueue.x-k8s.io/pod-group-serving")]
     serving: Option<String>,
+    #[serde(rename = "kueue.x-k8s.io/wait-for-pods-ready")]
+    timeouts: Option<String>,
     #[serde(rename = "kueue.x-k8s.io/elastic-job")]
     pub elastic: Option<String>,
     #[serde(rename = "kueue.x-k8s.io/workload-slice-replacement-for")]
@@ -77,6 +80,11 @@ pub struct Annotations {
 }
 
 impl Metadata<'_> {
+    /// Kueue's controller passes over an annotation that it cannot read.
+    pub fn timeouts(&self) -> Option<JobTimeouts> {
+        JobTimeouts::parse(self.annotations.as_ref()?.timeouts.as_ref()?)
+    }
+
     pub fn has_admission_gate(&self) -> bool {
         self.annotations.as_ref().and_then(|each| each.gated_by.as_ref()).is_some_and(|gates| !gates.is_empty())
     }
