@@ -1,12 +1,14 @@
 //! Checks a run against its scenario's expectations.
 
+use super::conditions::ConditionLog;
+use crate::model::{Action, Condition, Moment, Note, Symbol};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::metrics::Measured;
 use crate::model::{
     AsStr, Constraint, Details, Duration, Ended, Event, EventKind, EventName, EventPattern, EventRef, Expectation,
-    FigureValues, JobId, Names, Rule, Scenario, SharedSort, Sink, SinkOptions, Time,
+    FigureValues, JobId, Names, Reading, Rule, Scenario, SharedSort, Sink, SinkOptions, Time,
 };
 use crate::text::rows::TimelineCells;
 
@@ -39,11 +41,25 @@ pub struct ExpectationChecker {
     events: Vec<(Event, u32)>,
     /// The positions in `events` of each workload's events and each name's. `None` stands for any.
     positions: FxHashMap<(Option<JobId>, Option<EventName>), Vec<usize>>,
+    /// The name of each `Action::Mark`, by its index among the scripted events.
+    marks: FxHashMap<usize, Symbol>,
+    /// When each named scripted event happened, and how long `events` was then.
+    marked: FxHashMap<Symbol, (usize, Time)>,
+    /// `None` unless an expectation has a condition.
+    conditions: Option<Box<ConditionLog>>,
 }
 
 fn references(rule: &Rule) -> Vec<EventPattern> {
-    let with = |after: &Option<EventRef>, event| after.map(EventPattern::from).into_iter().chain([event]).collect();
+    let of =
+        |after: &Option<Moment>| if let Some(Moment::Event(event)) = *after { vec![event.into()] } else { Vec::new() };
+    let with = |after, event| [of(after), vec![event]].concat();
     match rule {
+        Rule::Eventually { condition, after, .. } | Rule::Consistently { condition, after, .. } => match *condition {
+            Condition::Workload { workload, .. } => {
+                with(after, EventRef { workload, name: EventName::Created, occurrence: 1 }.into())
+            }
+            Condition::Counts { .. } => of(after),
+        },
         Rule::Happens { event, after, .. } => with(after, (*event).into()),
         Rule::Count { event, after, .. } | Rule::Never { event, after, .. } => with(after, *event),
         Rule::Order(events) => events.iter().map(|&event| event.into()).collect(),
@@ -70,7 +86,12 @@ pub fn miss(constraint: &Constraint, run: &FigureValues, baseline: &FigureValues
 
 impl ExpectationChecker {
     pub fn new(scenario: &Scenario) -> ExpectationChecker {
-        ExpectationChecker::of(&mut scenario.expectations.iter())
+        let marks = scenario.events.iter().enumerate().filter_map(|(index, event)| match event.action {
+            Action::Mark(name) => Some((index, name)),
+            _ => None,
+        });
+        let checker = ExpectationChecker::of(&mut scenario.expectations.iter());
+        ExpectationChecker { marks: marks.collect(), conditions: ConditionLog::new(scenario).map(Box::new), ..checker }
     }
 
     fn of(expectations: &mut dyn Iterator<Item = &Expectation>) -> ExpectationChecker {
@@ -145,6 +166,18 @@ impl Sink for ExpectationChecker {
         if self.named.contains(&event.workload) || self.of_any.contains(&event.kind.name()) {
             self.keep(event);
         }
+        if let Some(conditions) = &mut self.conditions {
+            conditions.follow(event);
+        }
+    }
+
+    #[inline]
+    fn note(&mut self, time: Time, note: &Note) {
+        if let Note::Acted { index } = note
+            && let Some(&name) = self.marks.get(index)
+        {
+            self.marked.insert(name, (self.events.len(), time));
+        }
     }
 
     fn wants(&self) -> SinkOptions {
@@ -163,6 +196,7 @@ fn failed<T>(time: Time, why: String) -> CheckResult<T> {
 #[derive(Clone, Copy)]
 struct EventWindow {
     first: usize,
+    opens: Time,
     closes: Time,
 }
 
@@ -191,9 +225,37 @@ impl CheckedRun<'_> {
                     None => self.is_settled(event.workload, window.closes),
                 }
             }
+            Rule::Eventually { condition, after, within } => {
+                let window = self.window(after, within)?;
+                let states = self.states(condition, window);
+                match states.last() {
+                    Some((_, reading)) if !states.iter().any(|(_, reading)| condition.is_met_by(*reading)) => {
+                        self.is_settled(None, window.closes)?;
+                        failed(
+                            window.closes,
+                            format!("it never held; at the end {}", condition.describe(*reading, self.names)),
+                        )
+                    }
+                    _ => Ok(()),
+                }
+            }
+            Rule::Consistently { condition, after, lasts } => {
+                let window = self.window(after, lasts)?;
+                match self.states(condition, window).iter().find(|(_, reading)| !condition.is_met_by(*reading)) {
+                    Some(&(time, reading)) => {
+                        let time = time.max(window.opens);
+                        failed(time, format!("at {time} s {}", condition.describe(reading, self.names)))
+                    }
+                    None => self.is_settled(None, window.closes),
+                }
+            }
             Rule::Order(ref events) => self.order(events),
             Rule::Metric(ref constraints) => constraints.iter().try_for_each(|constraint| self.meets(constraint)),
         }
+    }
+
+    fn states(&self, condition: Condition, window: EventWindow) -> &[(Time, Reading)] {
+        self.checker.conditions.as_ref().map_or(&[], |log| log.between(condition, window.opens, window.closes))
     }
 
     fn meets(&self, constraint: &Constraint) -> CheckResult {
@@ -202,7 +264,7 @@ impl CheckedRun<'_> {
         why.map_or(Ok(()), |why| failed(Time::ZERO, why))
     }
 
-    fn happens(&self, event: EventRef, details: &Details, after: Option<EventRef>, within: Duration) -> CheckResult {
+    fn happens(&self, event: EventRef, details: &Details, after: Option<Moment>, within: Duration) -> CheckResult {
         let (window, name) = (self.window(after, within)?, self.name(event));
         let Some((index, found)) = self.find(event) else {
             self.is_settled(Some(event.workload), window.closes)?;
@@ -211,7 +273,7 @@ impl CheckedRun<'_> {
         let time = found.time;
         match after {
             Some(after) if index < window.first => {
-                failed(time, format!("{name} happened at {time} s, before {}", self.name(after)))
+                failed(time, format!("{name} happened at {time} s, before {}", self.moment_name(after)))
             }
             _ if time > window.closes => {
                 failed(time, format!("{name} happened at {time} s, {} too late", time - window.closes))
@@ -245,11 +307,21 @@ impl CheckedRun<'_> {
         failed(Time::NEVER, format!("{} never happened", self.name(missing)))
     }
 
-    fn window(&self, after: Option<EventRef>, lasts: Duration) -> CheckResult<EventWindow> {
-        let Some(after) = after else { return Ok(EventWindow { first: 0, closes: Time::ZERO + lasts }) };
-        let opening =
-            self.find(after).map(|(index, event)| EventWindow { first: index + 1, closes: event.time + lasts });
-        opening.ok_or_else(|| self.not_reached(format!("{} never happened", self.name(after))))
+    fn window(&self, after: Option<Moment>, lasts: Duration) -> CheckResult<EventWindow> {
+        let window = |(first, opens)| EventWindow { first, opens, closes: opens + lasts };
+        let Some(after) = after else { return Ok(window((0, Time::ZERO))) };
+        let opening = match after {
+            Moment::Event(event) => self.find(event).map(|(index, event)| (index + 1, event.time)),
+            Moment::Scripted(name) => self.checker.marked.get(&name).copied(),
+        };
+        opening.map(window).ok_or_else(|| self.not_reached(format!("{} never happened", self.moment_name(after))))
+    }
+
+    fn moment_name(&self, moment: Moment) -> String {
+        match moment {
+            Moment::Event(event) => self.name(event),
+            Moment::Scripted(name) => self.names.symbols[name].clone(),
+        }
     }
 
     /// Passes if nothing more can happen up to `time` to the workload, or to any workload for `None`.

@@ -1,5 +1,6 @@
 //! Turns one run's events into figures, findings and explanations.
 
+mod conditions;
 pub mod diff;
 pub mod expect;
 pub mod explain;

@@ -1,10 +1,11 @@
 //! Tracks the queues and nodes during a run, as the scripted events so far have left them.
 
 use crate::cluster::NodeSet;
+use crate::cluster::kube_scheduler::node_filter::tolerations;
 use crate::kueue::Objects;
 use crate::model::{
     Action, Amount, ClusterQueueId, ClusterQueueSpec, CohortId, CohortSpec, Flavor, FlavorId, FlavorResource, JobId,
-    PodSet, PoolId, Scenario, Table, Time,
+    NodeTaint, PodSet, PoolId, Scenario, Table, Time,
 };
 
 pub struct Setup<'s> {
@@ -108,6 +109,18 @@ impl<'s> Setup<'s> {
 
     pub fn is_stocked_out(&self, flavor: FlavorId, time: Time) -> bool {
         time < self.stocked_out_until[flavor]
+    }
+
+    /// Whether the taint keeps some pod of the workload off a node that suits the pod in one of these flavors.
+    pub fn keeps_off(&self, taint: &NodeTaint, workload: JobId, flavors: &[FlavorId]) -> bool {
+        let pool = &self.scenario.pools[taint.node.pool];
+        flavors.iter().filter_map(|&id| self.flavor(id)).any(|flavor| {
+            self.scenario.shape_of(workload).pod_sets.iter().any(|pods| {
+                let repels = taint.taint.repels(tolerations(pods, [flavor].into_iter()));
+                (repels || taint.cordons && flavor.topology.is_some())
+                    && NodeSet::suitable(pool, pods, &[flavor]).contains(taint.node.index)
+            })
+        })
     }
 
     /// Whether Kueue may assign the flavor to these pods, and the flavor has nodes that take new pods.

@@ -12,6 +12,7 @@ mod nodes;
 mod pods;
 mod resize;
 mod resume;
+mod taints;
 
 pub use self::autoscaler::is_background_churn;
 use self::autoscaler::{Autoscaler, Cloud};
@@ -81,6 +82,7 @@ impl<'a> Cluster<'a> {
             }
             ClusterCommand::Grant { workload, admission } => self.grant(rt, workload, admission),
             ClusterCommand::Reassign { workload, admission } => self.kube_scheduler().reassign(rt, workload, admission),
+            ClusterCommand::FailPendingPods { workload, node } => self.kube_scheduler().fail_pinned(rt, workload, node),
             ClusterCommand::Check(pending) => self.checks.begin(rt, pending),
             ClusterCommand::Provision(request) => self.provision(rt, &request),
             ClusterCommand::DeleteRequests(workload) => self.autoscaler().delete_requests(rt, workload),
@@ -135,6 +137,9 @@ impl<'a> Cluster<'a> {
             ClusterTask::Ungate { workload, .. } => {
                 self.autoscaler().delete_requests(rt, workload);
                 self.kube_scheduler().ungate(rt, workload);
+                if !self.nodes.taints.is_empty() {
+                    self.report_tainted_hosts(rt, workload);
+                }
             }
             ClusterTask::Place => self.place(rt),
             ClusterTask::AllReady { workload, .. } => jobs.gangs[workload].begin_work(rt),
@@ -159,6 +164,9 @@ impl<'a> Cluster<'a> {
                     self.lose(rt, loss);
                 }
             }
+            ClusterTask::TaintOver(node) => self.end_taints(rt, node),
+            ClusterTask::TolerationOver => self.evict_from_tainted_nodes(rt),
+            ClusterTask::SyncNode(node) => self.sync_node(node),
             ClusterTask::NodeBack(node) => self.node_back(rt, node),
             ClusterTask::Vacate(number) => {
                 if let Some((workload, pods)) = jobs.terminating.remove(&number) {

@@ -52,6 +52,9 @@ impl Cluster<'_> {
             self.kube_scheduler().bind_preemptor(rt, &preemption, free_at.unwrap_or(rt.now()));
         }
         self.kube_scheduler().end_pass(rt);
+        if !self.nodes.taints.is_empty() {
+            self.evict_from_tainted_nodes(rt);
+        }
         self.autoscaler().run(rt);
     }
 
@@ -91,6 +94,7 @@ impl Cluster<'_> {
             for pod in &pods {
                 self.nodes.pods.give_notice(workload, pod, gone_at);
             }
+            self.nodes.taints.pods_end(rt, &pods);
             self.job_controller.terminate(rt, workload, pods, gone_at);
         }
         gone_at
@@ -100,6 +104,7 @@ impl Cluster<'_> {
         if self.scenario.pools.is_empty() || pods.is_empty() {
             return;
         }
+        self.nodes.taints.pods_end(rt, pods);
         for pod in pods {
             if let Some(rented) = self.nodes.unbind(rt, workload, pod) {
                 self.autoscaler().room_left(rt, rented);

@@ -48,6 +48,7 @@ fn draws_anything(scenario: &Scenario) -> bool {
     let delays = [
         latency.controller,
         latency.scheduler,
+        latency.cycle,
         latency.pod_placement,
         latency.pod_removal,
         latency.job_status,

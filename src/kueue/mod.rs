@@ -27,7 +27,7 @@ pub use self::store::Objects;
 use self::store::Store;
 use crate::model::{Action, CheckState, JobId, NodeId, Quirk, Scenario, Time, WorkloadId};
 pub use crate::runtime::uid;
-use crate::runtime::{KueueRuntime, KueueTask};
+use crate::runtime::{KueueRuntime, KueueTask, TaintedNode};
 
 /// Whether the scheduler may leave out work that cannot change the timeline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,6 +58,8 @@ struct KueueOutage {
     /// The tasks that came due, or were left undone, while Kueue was down.
     missed: Vec<KueueTask>,
     deleted_nodes: Vec<NodeId>,
+    /// The latest report on each node whose taints, or whose pods under a taint, have changed.
+    tainted_nodes: Vec<(NodeId, TaintedNode)>,
 }
 
 impl<'a> Kueue<'a> {
@@ -67,7 +69,7 @@ impl<'a> Kueue<'a> {
         Kueue {
             shortcuts,
             queues: Manager::new(&store, &cache.quota, shortcuts),
-            scheduler: Scheduler::new(&cache.quota, shortcuts),
+            scheduler: Scheduler::new(scenario, &cache.quota, shortcuts),
             workload_controller: WorkloadController::default(),
             job_reconciler: JobReconciler::default(),
             provisioning: ProvisioningController::default(),
@@ -156,6 +158,7 @@ impl<'a> Kueue<'a> {
             KueueTask::NodesFreed => {
                 self.node_controller.tick(store).into_iter().for_each(|id| queues.request_retry(rt, id))
             }
+            KueueTask::ResetPodsReady(workload) => self.write(rt, workload, Write::ResetPodsReady),
             KueueTask::TokenGranted => self.token_granted(rt),
             KueueTask::Schedule => {
                 let limiter = throttle.as_mut().map(|throttle| &mut throttle.limiter);
@@ -204,7 +207,12 @@ impl<'a> Kueue<'a> {
     pub fn go_down(&mut self, rt: &mut KueueRuntime, until: Time) {
         self.scheduler.abandon_cycle(rt, &mut self.cache);
         let undone = self.drop_requests(rt);
-        let outage = self.outage.get_or_insert(KueueOutage { until, missed: Vec::new(), deleted_nodes: Vec::new() });
+        let outage = self.outage.get_or_insert(KueueOutage {
+            until,
+            missed: Vec::new(),
+            deleted_nodes: Vec::new(),
+            tainted_nodes: Vec::new(),
+        });
         outage.until = outage.until.max(until);
         outage.missed.extend(undone);
         rt.at(until, KueueTask::Restart);
@@ -215,7 +223,7 @@ impl<'a> Kueue<'a> {
     fn restart(&mut self, rt: &mut KueueRuntime) {
         let Some(outage) = self.outage.take_if(|outage| outage.until <= rt.now()) else { return };
         self.queues = Manager::new(&self.store, &self.cache.quota, self.shortcuts);
-        self.scheduler = Scheduler::new(&self.cache.quota, self.shortcuts);
+        self.scheduler = Scheduler::new(self.store.scenario, &self.cache.quota, self.shortcuts);
         self.workload_controller = WorkloadController::default();
         self.job_reconciler = JobReconciler::default();
         self.provisioning = ProvisioningController::default();
@@ -230,8 +238,16 @@ impl<'a> Kueue<'a> {
         for node in outage.deleted_nodes {
             self.node_deleted(rt, node);
         }
+        for (node, state) in outage.tainted_nodes {
+            self.reconcile_taints(rt, node, &state);
+        }
         for task in outage.missed {
-            if let KueueTask::Create(_) | KueueTask::Resubmit(_) | KueueTask::Delete(_) | KueueTask::Apply(_) = task {
+            if let KueueTask::Create(_)
+            | KueueTask::Resubmit(_)
+            | KueueTask::Delete(_)
+            | KueueTask::Apply(_)
+            | KueueTask::ResetPodsReady(_) = task
+            {
                 rt.at(rt.now(), task);
             }
         }

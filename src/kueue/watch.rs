@@ -5,12 +5,12 @@
 use super::cache::QuotaTree;
 use super::change::Change;
 use super::client::{Fields, WatchEvent};
-use super::controllers::node_deleted;
+use super::controllers::{node_deleted, node_tainted};
 use super::scheduler::{note_if_set_aside, queue_second_pass};
 use super::store::Objects;
 use super::{Kueue, Shortcuts};
 use crate::model::{ClusterQueueId, NodeId, Object, WorkloadId};
-use crate::runtime::{KueueRuntime, NodeEvent};
+use crate::runtime::{KueueRuntime, NodeEvent, TaintedNode};
 
 impl<'a> Kueue<'a> {
     #[inline(never)]
@@ -122,6 +122,7 @@ impl<'a> Kueue<'a> {
         match event {
             NodeEvent::Usable(is_usable) => topology.set_node(node, is_usable),
             NodeEvent::Deleted => topology.delete_node(node),
+            NodeEvent::Tainted(state) => return self.node_tainted(rt, node, *state),
             NodeEvent::OtherPod(ref requests, pods) => topology.add_other_pods(node, requests, pods),
         }
         match (&mut self.outage, &event) {
@@ -138,6 +139,27 @@ impl<'a> Kueue<'a> {
         self.notify_scheduler(rt);
         if let NodeEvent::Deleted = event {
             self.node_deleted(rt, node);
+        }
+    }
+
+    #[cold]
+    fn node_tainted(&mut self, rt: &mut KueueRuntime, node: NodeId, state: TaintedNode) {
+        let has_changed = self.cache.topology.set_taints(node, &state);
+        if let Some(outage) = &mut self.outage {
+            outage.tainted_nodes.retain(|(each, _)| *each != node);
+            return outage.tainted_nodes.push((node, state));
+        }
+        if has_changed {
+            self.node_controller.node_changed(rt);
+            self.cache.changes.push_back(Change::Topology);
+            self.notify_scheduler(rt);
+        }
+        self.reconcile_taints(rt, node, &state);
+    }
+
+    pub(super) fn reconcile_taints(&mut self, rt: &mut KueueRuntime, node: NodeId, state: &TaintedNode) {
+        for (workload, write) in node_tainted(rt, &self.store, node, state) {
+            self.write(rt, workload, write);
         }
     }
 

@@ -1,6 +1,6 @@
 //! What a scenario expects of its timeline.
 
-use super::{ClusterQueueId, Constraint, Duration, EventName, FlavorId, JobId};
+use super::{ClusterQueueId, Condition, Constraint, Duration, EventName, FlavorId, JobId, Symbol};
 
 /// `a.Evicted#2`: the second Evicted event of workload `a`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -9,6 +9,13 @@ pub struct EventRef {
     pub name: EventName,
     /// Counted from 1.
     pub occurrence: u32,
+}
+
+/// What `after` names: an event of the timeline, or a scripted event by its name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Moment {
+    Event(EventRef),
+    Scripted(Symbol),
 }
 
 /// Like an [`EventRef`], but can match any workload: `*.Evicted`.
@@ -39,21 +46,31 @@ pub enum Rule {
     Happens {
         event: EventRef,
         details: Details,
-        after: Option<EventRef>,
+        after: Option<Moment>,
         within: Duration,
     },
     /// Exactly `count` events with this name and these details fall in the window.
     Count {
         event: EventPattern,
         details: Details,
-        after: Option<EventRef>,
+        after: Option<Moment>,
         within: Duration,
         count: u32,
     },
     Never {
         event: EventPattern,
         details: Details,
-        after: Option<EventRef>,
+        after: Option<Moment>,
+        lasts: Duration,
+    },
+    Eventually {
+        condition: Condition,
+        after: Option<Moment>,
+        within: Duration,
+    },
+    Consistently {
+        condition: Condition,
+        after: Option<Moment>,
         lasts: Duration,
     },
     Order(Vec<EventRef>),

@@ -2,6 +2,7 @@
 
 mod amount;
 mod cloud;
+mod condition;
 mod expectation;
 mod figure;
 mod ids;
@@ -27,6 +28,7 @@ mod workload;
 
 pub use amount::*;
 pub use cloud::*;
+pub use condition::*;
 pub use expectation::*;
 pub use figure::*;
 pub use ids::*;

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Amount, PoolId, PoolTerms, ResourceId, Resources, Symbol, Time, worded};
+use super::{Amount, AsStr, Names, PoolId, PoolTerms, ResourceId, Resources, Symbol, Time, worded};
 
 /// Key and value pairs, sorted by key.
 pub type Labels = Vec<(Symbol, Symbol)>;
@@ -85,6 +85,36 @@ pub struct Toleration {
     pub key: Option<Symbol>,
     pub value: Option<Symbol>,
     pub effect: Option<TaintEffect>,
+    /// How long the pod stays on a node with the taint; `None` is for ever.
+    pub seconds: Option<u32>,
+}
+
+/// A taint that a scripted event puts on one node.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct NodeTaint {
+    pub node: NodeId,
+    pub taint: Taint,
+    /// The node is cordoned, and `taint` is the one that Kubernetes gives such a node.
+    pub cordons: bool,
+    /// The API server gives each pod that has no toleration for this taint one of 300 seconds. Kueue does not see that.
+    pub is_tolerated_by_default: bool,
+}
+
+impl NodeId {
+    pub fn describe(self, names: &Names) -> String {
+        format!("node {} of {}", self.index, names.pools[self.pool])
+    }
+}
+
+impl NodeTaint {
+    pub fn describe(&self, names: &Names) -> String {
+        let (node, Taint { key, effect, .. }) = (self.node.describe(names), self.taint);
+        if self.cordons {
+            format!("{node} cordoned")
+        } else {
+            format!("{node} tainted {}:{}", names.symbols[key], effect.word())
+        }
+    }
 }
 
 impl Taint {
@@ -93,8 +123,13 @@ impl Taint {
         self.effect != TaintEffect::PreferNoSchedule && !self.is_tolerated(tolerations)
     }
 
-    pub fn is_tolerated<'a>(&self, mut tolerations: impl Iterator<Item = &'a Toleration>) -> bool {
-        tolerations.any(|toleration| {
+    pub fn is_tolerated<'a>(&self, tolerations: impl Iterator<Item = &'a Toleration>) -> bool {
+        self.toleration(tolerations).is_some()
+    }
+
+    /// The first of the tolerations that matches the taint.
+    pub fn toleration<'a>(&self, mut tolerations: impl Iterator<Item = &'a Toleration>) -> Option<&'a Toleration> {
+        tolerations.find(|toleration| {
             toleration.key.is_none_or(|key| key == self.key)
                 && toleration.value.is_none_or(|value| value == self.value)
                 && toleration.effect.is_none_or(|effect| effect == self.effect)

@@ -200,6 +200,17 @@ pub enum Note {
     GotToken(JobId),
     /// The scheduler waits for the rate limit until this time.
     SchedulerWaits(Time),
+    /// A scheduling cycle that takes time has begun. At `until` it gives quota to the workloads of `admits`.
+    Cycle {
+        until: Time,
+        admits: Vec<JobId>,
+    },
+    /// A pod of `workload` is deleted from the node because of a NoExecute taint, or is failed by Kueue because it
+    /// waits for a tainted node.
+    PodRepelled {
+        workload: JobId,
+        node: NodeId,
+    },
     /// `blockAdmission` stops the scheduler at `head` until `waiting_for` is ready or gone. Sent again when the
     /// scheduler begins to wait for another workload.
     Blocked {

@@ -6,25 +6,32 @@ use super::{Dist, Duration, JobId, worded};
 pub struct Latency {
     pub controller: Dist,
     pub scheduler: Dist,
+    pub cycle: Dist,
     pub pod_placement: Dist,
     pub pod_removal: Dist,
     pub job_status: Dist,
     pub requeue_batch: Dist,
+    /// Zero unless `explore` draws it.
+    pub reset_pods_ready: Dist,
 }
 
 impl Latency {
     pub const NONE: Latency = Latency {
         controller: Dist::ZERO,
         scheduler: Dist::ZERO,
+        cycle: Dist::ZERO,
         pod_placement: Dist::ZERO,
         pod_removal: Dist::ZERO,
         job_status: Dist::ZERO,
         requeue_batch: Dist::ZERO,
+        reset_pods_ready: Dist::ZERO,
     };
 
     pub fn of(&self, reaction: Reaction) -> Dist {
         match reaction {
             Reaction::Scheduler => self.scheduler,
+            Reaction::Cycle => self.cycle,
+            Reaction::ResetPodsReady => self.reset_pods_ready,
             Reaction::PodPlacement => self.pod_placement,
             Reaction::PodRemoval => self.pod_removal,
             Reaction::JobStatus => self.job_status,
@@ -43,10 +50,12 @@ impl Default for Latency {
         Latency {
             controller: Dist::Fixed(Duration(50)),
             scheduler: Dist::Fixed(Duration(50)),
+            cycle: Dist::ZERO,
             pod_placement: Dist::Fixed(Duration(100)),
             pod_removal: Dist::Fixed(Duration(100)),
             job_status: Dist::Fixed(Duration::SECOND),
             requeue_batch: Dist::Fixed(Duration::SECOND),
+            reset_pods_ready: Dist::ZERO,
         }
     }
 }
@@ -71,9 +80,12 @@ worded! {
         SuspendJob = "suspendJob",
         ReleaseQuota = "releaseQuota",
         UpdatePodsReady = "updatePodsReady",
+        ResetPodsReady = "resetPodsReady",
         ReclaimPods = "reclaimPods",
         Finish = "finish",
         Scheduler = "scheduler",
+        Cycle = "cycle",
+        SyncNode = "syncNode",
         PodPlacement = "podPlacement",
         PodRemoval = "podRemoval",
         JobStatus = "jobStatus",
@@ -89,7 +101,8 @@ impl Reaction {
     /// Whether the reaction never belongs to one workload. `podPlacement` is not cluster-wide: it belongs to a workload
     /// after an admission, though not when room appears on a node.
     pub fn is_cluster_wide(self) -> bool {
-        matches!(self, Reaction::Scheduler | Reaction::RequeueBatch | Reaction::NodeBatch | Reaction::ApplyObject)
+        use Reaction::*;
+        matches!(self, Scheduler | Cycle | RequeueBatch | NodeBatch | SyncNode | ApplyObject)
     }
 }
 

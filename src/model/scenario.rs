@@ -40,6 +40,16 @@ pub struct Scenario {
 }
 
 impl Scenario {
+    /// Whether any scheduling cycle may take time.
+    pub fn has_timed_cycles(&self) -> bool {
+        self.latency.cycle != super::Dist::ZERO
+            || self.delays.iter().any(|delay| delay.reaction == super::Reaction::Cycle)
+            || self
+                .events
+                .iter()
+                .any(|event| matches!(event.action, Action::Lose { reaction: super::Reaction::Cycle, .. }))
+    }
+
     pub fn shape_of(&self, workload: JobId) -> &Shape {
         &self.shapes[self.workloads[workload].shape]
     }

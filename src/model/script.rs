@@ -1,6 +1,9 @@
 //! A scenario's scripted events.
 
-use super::{Duration, EventRef, FlavorId, JobId, LocalQueueId, NodeId, Object, PoolId, Reaction, Time};
+use super::{
+    Condition, Duration, FlavorId, JobId, LocalQueueId, Moment, NodeId, NodeTaint, Object, PoolId, Reaction, Symbol,
+    Time,
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ScriptedEvent {
@@ -11,7 +14,16 @@ pub struct ScriptedEvent {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum When {
     At(Time),
-    After { event: EventRef, delay: Duration },
+    After {
+        event: Moment,
+        delay: Duration,
+    },
+    /// `delay` after the condition first holds, from `after` or the start of the run on.
+    WaitFor {
+        after: Option<Moment>,
+        condition: Condition,
+        delay: Duration,
+    },
 }
 
 /// What a scripted event does. A `flavor` or `queue` of `None` means all. `lasts` may be `NEVER`.
@@ -26,6 +38,12 @@ pub enum Action {
         node: NodeId,
         lasts: Duration,
     },
+    TaintNode {
+        taint: NodeTaint,
+        lasts: Duration,
+    },
+    /// Marks the time of the scripted event with this name, for whatever comes `after` it.
+    Mark(Symbol),
     Stockout {
         flavor: Option<FlavorId>,
         lasts: Duration,
@@ -80,6 +98,7 @@ impl Action {
         match *self {
             Action::Stockout { lasts, .. }
             | Action::LoseNode { lasts, .. }
+            | Action::TaintNode { lasts, .. }
             | Action::FailStarts { lasts, .. }
             | Action::Disrupt { lasts, .. }
             | Action::KueueDown { lasts }

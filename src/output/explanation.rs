@@ -148,6 +148,12 @@ impl ExplanationWriter<'_> {
             StoryStep::Overtaken(by, reason) => {
                 Some(format!("It is overtaken by {}: {}.", self.some_of(&[*by]), precedence(*reason)))
             }
+            StoryStep::PodRepelled(node) => {
+                Some(format!("A taint on {} ends one of its pods.", node.describe(self.names)))
+            }
+            StoryStep::KeptOff(taint) => {
+                Some(format!("Its pods cannot go to a node that suits them: {}.", taint.describe(self.names)))
+            }
             StoryStep::LoopPaused => {
                 Some("These rounds would repeat without end, so most of them are left out from here.".into())
             }
@@ -305,6 +311,7 @@ impl ExplanationWriter<'_> {
             Cause::ReplacementPods => "not queued, because its pod group waits for replacement pods",
             Cause::Leaving => "evicted, and giving up its quota",
             Cause::RateLimit => "waiting for Kueue's limit on requests (clientConnection.qps)",
+            Cause::Cycles => "waiting for scheduling cycles (latency.cycle)",
             Cause::ControlPlane => "waiting for Kueue to react",
         }
         .into()

@@ -50,7 +50,8 @@ impl Exploration<'_> {
         document.add(Topic::Answer, Block::headline([headline]));
         document.attach(vec![
             "That is the rate under this model, not in your CI: phase, UIDs and tied heads at random, and each controller,".into(),
-            format!("scheduler, podPlacement and podRemoval delay lognormal, with its latency as median and {spread} times that as p95."),
+            format!("scheduler, cycle, podPlacement and podRemoval delay lognormal, with its latency as median and {spread} times that as p95."),
+            "A cycle with no latency of its own has a fifth of the scheduler's.".into(),
         ]);
         for (index, expectation) in expectations.iter().enumerate() {
             if let seeds @ 1.. = self.trials.iter().filter(|(_, trial)| *trial == SeedTrial::NotReached(index)).count()

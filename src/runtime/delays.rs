@@ -22,6 +22,7 @@ impl Delays {
         Delays {
             plain: scenario.delays.is_empty()
                 && !watched
+                && !scenario.has_timed_cycles()
                 && !Reaction::ALL.iter().any(|&each| scenario.latency.of(each).is_random()),
             usual: std::array::from_fn(|index| scenario.latency.of(Reaction::ALL[index]).median()),
             occurrences: FxHashMap::default(),

@@ -8,6 +8,7 @@ use super::could_start_later::{Attempts, could_have_started};
 use super::triggers::Triggers;
 use super::{ClusterCommand, KueueTask, Runtime};
 use crate::engine::KeyedRng;
+use crate::model::{ClusterState, Moment, Symbol};
 use crate::model::{
     Deactivation, Duration, Event, EventKind, Job, JobId, Latency, Note, PodCounts, Purpose, Reaction, Scenario, Sink,
     SinkOptions, Step, TieBreak, Time, Uid, WorkloadId,
@@ -138,8 +139,29 @@ impl<'a> KueueRuntime<'a> {
 
     pub fn emit(&mut self, id: WorkloadId, kind: EventKind) {
         self.shared.keep_open();
-        self.triggers.count(&mut self.shared, id.job, &kind);
+        if self.triggers.are_watching() {
+            self.tell_triggers(id, &kind);
+        }
         self.send_to_sink(id, kind);
+    }
+
+    #[cold]
+    fn tell_triggers(&mut self, id: WorkloadId, kind: &EventKind) {
+        let slice = self.slice_number(id);
+        self.triggers.follow(&mut self.shared, id.job, slice, kind);
+    }
+
+    /// Starts what comes `after` the scripted event of this name.
+    pub fn mark(&mut self, name: Symbol) {
+        self.triggers.reach(&mut self.shared, Moment::Scripted(name));
+    }
+
+    pub fn check_conditions(&mut self) {
+        self.triggers.check_conditions(&mut self.shared);
+    }
+
+    pub fn resume_conditions(&mut self, state: &ClusterState) {
+        self.triggers.resume(state);
     }
 
     #[inline(always)]
@@ -163,7 +185,7 @@ impl<'a> KueueRuntime<'a> {
     pub fn step(&mut self, id: WorkloadId, step: Step, requeue_count: u32) {
         if self.shows_steps {
             let kind = EventKind::Step { step, requeue_count };
-            self.triggers.count(&mut self.shared, id.job, &kind);
+            self.tell_triggers(id, &kind);
             if self.shared.wants.steps {
                 self.send_to_sink(id, kind);
             }

@@ -15,7 +15,8 @@ use self::delays::Delays;
 pub use self::draws::{check_answer, could_start, last_checkpoint, runtime, startup, uid};
 pub use self::kueue_runtime::KueueRuntime;
 pub use self::task::{
-    CloudTask, ClusterCommand, ClusterTask, JobReport, KueueTask, NodeEvent, PendingCheck, ProvisioningRequest, Task,
+    CloudTask, ClusterCommand, ClusterTask, JobReport, KueueTask, NodeEvent, PendingCheck, ProvisioningRequest,
+    TaintedNode, Task,
 };
 pub use self::work::undisturbed_runtime;
 use crate::engine::{EventQueue, KeyedRng, TaskRank};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::model::{
-    Admission, CheckId, CheckState, ClusterQueueId, Completion, JobId, NodeId, RequestState, Resources, Time,
+    Admission, CheckId, CheckState, ClusterQueueId, Completion, JobId, NodeId, RequestState, Resources, Taint, Time,
     WorkloadId,
 };
 
@@ -13,6 +13,8 @@ use crate::model::{
 pub enum Task {
     /// `Scenario::events[index]` is due.
     Act(u32),
+    /// The scripted events that wait for a condition look at it.
+    CheckConditions,
     /// The check's controller answers.
     Check(PendingCheck, CheckState),
     /// The check's ProvisioningRequest gets a condition.
@@ -32,6 +34,8 @@ pub enum KueueTask {
     Apply(u32),
     Reconcile(WorkloadId),
     ReconcileJob(WorkloadId),
+    /// The Job reconciler finds that a Workload which waited for a pod to recover is no longer admitted.
+    ResetPodsReady(WorkloadId),
     ReconcileRequests(WorkloadId),
     Alarm(WorkloadId),
     Schedule,
@@ -137,6 +141,12 @@ pub enum ClusterTask {
     /// The Node objects of lost nodes are deleted.
     DeleteNodes,
     NodeBack(NodeId),
+    /// A scripted taint is over.
+    TaintOver(NodeId),
+    /// A pod's toleration of a NoExecute taint may have run out.
+    TolerationOver,
+    /// Kueue sees the node's taints, and which workloads have pods on the node.
+    SyncNode(NodeId),
     Cloud(CloudTask),
     /// The terminating pods with this number leave their nodes.
     Vacate(u32),
@@ -184,6 +194,11 @@ pub enum ClusterCommand {
     Check(PendingCheck),
     Provision(Box<ProvisioningRequest>),
     DeleteRequests(JobId),
+    /// Fails the ungated pods that wait for this node.
+    FailPendingPods {
+        workload: JobId,
+        node: NodeId,
+    },
     /// A running elastic job may have as many pods as this admission counts.
     Grant {
         workload: JobId,
@@ -204,6 +219,19 @@ pub enum NodeEvent {
     Deleted,
     /// A pod without a topology assignment was bound to the node (1) or has left the node (−1).
     OtherPod(Resources, i64),
+    /// The node's taints have changed, or its pods have while it has a scripted taint.
+    Tainted(Box<TaintedNode>),
+}
+
+#[derive(Clone, Debug)]
+pub struct TaintedNode {
+    /// The taints that the node has besides those of its pool.
+    pub taints: Vec<Taint>,
+    pub is_cordoned: bool,
+    /// Whether the node exists, is ready and is not drained.
+    pub is_ready: bool,
+    /// The jobs with a pod on the node that is not terminating.
+    pub running: Vec<JobId>,
 }
 
 impl From<KueueTask> for Task {

@@ -1,16 +1,27 @@
-//! Schedules the scenario's scripted events: at their times, or after the timeline events that they wait for.
+//! Schedules the scenario's scripted events: at their times, after the events that they follow, or once their
+//! conditions hold.
 
 use rustc_hash::FxHashMap;
 
 use super::{Runtime, Task};
-use crate::model::{Duration, EventKind, EventName, EventRef, JobId, Time, When};
+use crate::model::{
+    ClusterState, Condition, Duration, EventKind, EventName, EventRef, JobId, Moment, Statuses, Time, When,
+};
 
 #[derive(Default)]
 pub struct Triggers {
+    /// Whether any scripted event depends on the timeline.
+    are_watching: bool,
     /// How often each event that a trigger waits for has happened.
     watched: FxHashMap<(JobId, EventName), u32>,
-    /// For each event that a trigger waits for, the scripted events that follow it: their indexes and delays.
-    followers: FxHashMap<(JobId, EventName, u32), Vec<(usize, Duration)>>,
+    /// For each moment, the indexes of the scripted events that come after it.
+    followers: FxHashMap<Moment, Vec<usize>>,
+    /// `None` unless a scripted event has a condition.
+    statuses: Option<Statuses>,
+    /// The scripted events that are waiting for their conditions now: their indexes, conditions and delays.
+    waiting: Vec<(usize, Condition, Duration)>,
+    /// A `Task::CheckConditions` is in the event queue.
+    check_due: bool,
 }
 
 fn schedule(rt: &mut Runtime, time: Time, index: usize) {
@@ -22,35 +33,86 @@ impl Triggers {
     pub fn new(rt: &mut Runtime) -> Triggers {
         let mut triggers = Triggers::default();
         for (index, scripted) in rt.scenario.events.iter().enumerate() {
-            match scripted.when {
-                When::At(time) => schedule(rt, time, index),
-                When::After { event: EventRef { workload, name, occurrence }, delay } => {
-                    triggers.watched.insert((workload, name), 0);
-                    triggers.followers.entry((workload, name, occurrence)).or_default().push((index, delay));
+            let after = match scripted.when {
+                When::At(_) => None,
+                When::After { event, .. } => Some(event),
+                When::WaitFor { after, .. } => {
+                    triggers.statuses.get_or_insert_with(|| Statuses::new(rt.scenario));
+                    after
                 }
+            };
+            if let Some(Moment::Event(event)) = after {
+                triggers.watched.insert((event.workload, event.name), 0);
+            }
+            match after {
+                Some(moment) => triggers.followers.entry(moment).or_default().push(index),
+                None => triggers.start(rt, index),
             }
         }
-        triggers
+        Triggers { are_watching: !triggers.watched.is_empty() || triggers.statuses.is_some(), ..triggers }
+    }
+
+    pub fn are_watching(&self) -> bool {
+        self.are_watching
     }
 
     pub fn wait_for_steps(&self) -> bool {
         self.watched.keys().any(|(_, name)| name.is_step())
     }
 
-    /// Counts a timeline event, and schedules the scripted events that wait for this occurrence of it.
-    #[inline]
-    pub fn count(&mut self, rt: &mut Runtime, job: JobId, kind: &EventKind) {
-        // What waits for a job's `Finished` waits for the end of the job, not of one slice.
-        if !self.watched.is_empty() && !matches!(kind, EventKind::SliceReplaced) {
-            self.count_watched(rt, job, kind.name());
+    pub fn resume(&mut self, state: &ClusterState) {
+        if let Some(statuses) = &mut self.statuses {
+            statuses.resume(state);
         }
     }
 
-    #[inline(never)]
-    fn count_watched(&mut self, rt: &mut Runtime, job: JobId, name: EventName) {
-        let Some(count) = self.watched.get_mut(&(job, name)) else { return };
-        *count += 1;
-        for (index, delay) in self.followers.remove(&(job, name, *count)).unwrap_or_default() {
+    /// Schedules a scripted event that has nothing more to follow, or has it wait for its condition.
+    fn start(&mut self, rt: &mut Runtime, index: usize) {
+        match rt.scenario.events[index].when {
+            When::At(time) => schedule(rt, time, index),
+            When::After { delay, .. } => schedule(rt, rt.now() + delay, index),
+            When::WaitFor { condition, delay, .. } => {
+                self.waiting.push((index, condition, delay));
+                self.ask_for_check(rt);
+            }
+        }
+    }
+
+    /// Starts the scripted events that come after this moment.
+    pub fn reach(&mut self, rt: &mut Runtime, moment: Moment) {
+        for index in self.followers.remove(&moment).unwrap_or_default() {
+            self.start(rt, index);
+        }
+    }
+
+    /// Follows an event of the timeline.
+    pub fn follow(&mut self, rt: &mut Runtime, workload: JobId, slice: u32, kind: &EventKind) {
+        let name = kind.name();
+        if self.statuses.as_mut().is_some_and(|statuses| statuses.follow(workload, slice, kind)) {
+            self.ask_for_check(rt);
+        }
+        // What waits for a job's `Finished` waits for the end of the job, not of one slice.
+        if let Some(count) = self.watched.get_mut(&(workload, name)).filter(|_| *kind != EventKind::SliceReplaced) {
+            *count += 1;
+            let occurrence = *count;
+            self.reach(rt, Moment::Event(EventRef { workload, name, occurrence }));
+        }
+    }
+
+    /// Conditions are read in a task of their own, since one write can be several events and no test sees between them.
+    fn ask_for_check(&mut self, rt: &mut Runtime) {
+        if !self.waiting.is_empty() && !std::mem::replace(&mut self.check_due, true) {
+            rt.at(rt.now(), Task::CheckConditions);
+        }
+    }
+
+    #[cold]
+    pub fn check_conditions(&mut self, rt: &mut Runtime) {
+        self.check_due = false;
+        let Some(statuses) = &self.statuses else { return };
+        let holds =
+            |&mut (_, condition, _): &mut (usize, Condition, Duration)| condition.is_met_by(statuses.read(condition));
+        for (index, _, delay) in self.waiting.extract_if(.., holds) {
             schedule(rt, rt.now() + delay, index);
         }
     }

@@ -50,6 +50,7 @@ pub struct Referee<'s> {
     /// cycle acts on the snapshot that it took before the block.
     held: (Time, Time),
     is_blocked: bool,
+    longest_cycle: Duration,
     /// Each `setPriority` so far. A blocked cycle may use an earlier priority.
     priorities: Vec<(JobId, i32)>,
     /// When each job's latest write began to wait for the rate limit, and when it got its token.
@@ -130,6 +131,7 @@ impl<'s> Referee<'s> {
             rules: vec![rules],
             held: (Time::ZERO, Time::NEVER),
             is_blocked: false,
+            longest_cycle: Duration::ZERO,
             priorities: Vec::new(),
             token_waits: BTreeMap::new(),
         }
@@ -162,7 +164,8 @@ impl<'s> Referee<'s> {
             .events
             .iter()
             .any(|event| matches!(event.action, Action::KueueDown { .. } | Action::SlowControlPlane { .. }));
-        let lag = if faulty { LAG } else { Duration::SECOND };
+        // A cycle that takes time decides by the objects of its snapshot.
+        let lag = if faulty { LAG } else { Duration::SECOND } + self.longest_cycle;
         let waited = self.token_waits.get(&job).filter(|&&(_, granted)| granted == self.now);
         let decided = waited.map_or(self.now, |&(since, _)| since);
         let snapshot = if self.held.1 == decided { self.held.0 } else { decided };
@@ -301,6 +304,7 @@ impl Sink for Referee<'_> {
         match note {
             Note::Blocked { .. } if self.held.1 != time && !self.is_blocked => self.held.0 = time,
             Note::Unblocked => self.held.1 = time,
+            Note::Cycle { until, .. } => self.longest_cycle = self.longest_cycle.max(*until - time),
             Note::AwaitsToken(job) => _ = self.token_waits.insert(*job, (time, Time::NEVER)),
             Note::GotToken(job) => self.token_waits.entry(*job).or_insert((time, time)).1 = time,
             _ => {}

@@ -43,6 +43,7 @@ impl Site<'_> {
         }
         self.arrivals.retain(|&workload| !exists[workload]);
         self.rt.shared.ran_before = state.ran_before;
+        self.rt.resume_conditions(state);
         self.kueue.resume(&mut self.rt, state);
         self.cluster.resume(&mut self.rt.shared, state);
         self.execute_commands();

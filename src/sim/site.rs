@@ -32,7 +32,7 @@ fn size(scenario: &Scenario) -> u64 {
 #[inline(always)]
 fn is_stale(kueue: &Kueue, cluster: &Cluster, time: Time, task: &Task) -> bool {
     match task {
-        Task::Act(_) => false,
+        Task::Act(_) | Task::CheckConditions => false,
         Task::Check(pending, state) => kueue.taker_of_answer(pending.workload, pending.reservation, *state).is_none(),
         Task::Request(pending, _) => kueue.holder_of(pending.workload, pending.reservation).is_none(),
         Task::Kueue(task) => kueue.is_stale(time, task),
@@ -199,6 +199,7 @@ impl<'a> Site<'a> {
         crate::testing::count(crate::testing::Work::Task);
         match task {
             Task::Act(index) => self.act(index),
+            Task::CheckConditions => self.rt.check_conditions(),
             Task::Check(pending, state) => {
                 if let Some(holder) = self.kueue.taker_of_answer(pending.workload, pending.reservation, state) {
                     let requeue_after = requeue_after(&self.rt.shared, pending);
@@ -247,6 +248,8 @@ impl<'a> Site<'a> {
         match *action {
             Action::Scale { pool, count, drain } => cluster.scale(rt, pool, count, drain),
             Action::LoseNode { node, .. } => cluster.lose_node(rt, node, until),
+            Action::TaintNode { taint, .. } => cluster.taint_node(rt, taint, until),
+            Action::Mark(name) => kueue_rt.mark(name),
             Action::Stockout { flavor, .. } => cluster.stock_out(rt, flavor, until),
             Action::FailStarts { queue, .. } => cluster.job_controller.fail_starts(queue, until),
             Action::Disrupt { workload, .. } => cluster.job_controller.disrupt(rt, workload, until),

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::random_elastic::add_elastic_jobs;
 use super::random_jobs::add_job_lives;
+use super::random_timing::add_timing;
 use super::random_topology;
 use crate::model::Scenario;
 
@@ -45,7 +46,7 @@ pub fn random_scenario(seed: u64) -> Scenario {
 pub fn random_scenario_of(mix: Mix, seed: u64) -> Scenario {
     if let Mix::Topology | Mix::SteadyTopology = mix {
         let document = random_topology::document(seed, mix == Mix::SteadyTopology);
-        let document = if mix == Mix::Topology { add_job_lives(document, seed) } else { document };
+        let document = if mix == Mix::Topology { add_timing(add_job_lives(document, seed), seed) } else { document };
         return super::generated(&without_nulls(document));
     }
     let mut rng = ChaCha8Rng::seed_from_u64(seed);
@@ -56,7 +57,7 @@ pub fn random_scenario_of(mix: Mix, seed: u64) -> Scenario {
     let (memory, fair, by_usage) = (rng.random_bool(0.4), rng.random_bool(0.3), rng.random_bool(0.15));
     let mut writer = Writer { rng, mix, queues, flavors, workloads, memory, fair, by_usage };
     let scenario = add_elastic_jobs(add_job_lives(writer.scenario(seed), seed), seed);
-    super::generated(&without_nulls(super::random_cloud::add_cloud(scenario, seed)))
+    super::generated(&without_nulls(add_timing(super::random_cloud::add_cloud(scenario, seed), seed)))
 }
 
 fn without_nulls(value: Value) -> Value {

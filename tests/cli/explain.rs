@@ -193,3 +193,26 @@ nodes: [{name: gpu, count: 1, labels: {kind: gpu}, domains: {example.com/block: 
         output.prints("of the nodes' nvidia.com/gpu, on average, ").prints(" held 8 (a)");
     }
 }
+
+#[test]
+fn slow_cycles_are_charged_once_the_quota_is_free() {
+    let scenario = "workloads:
+  - {name: all, runtime: 58s}
+  - {name: a, submit: 10s, requests: {nvidia.com/gpu: 1}}
+  - {name: b, submit: 20s, requests: {nvidia.com/gpu: 2}}
+  - {name: c, submit: 30s, requests: {nvidia.com/gpu: 3}}";
+    let parts = parts(scenario, "c --set latency.cycle=2s");
+    assert!(parts[1].starts_with(&format!("28s {QUOTA}")), "{parts:?}");
+    assert_eq!(parts[2], "8s waiting for scheduling cycles (latency.cycle)");
+}
+
+#[test]
+fn a_taint_that_ends_a_pod_and_keeps_it_off_its_node_is_told() {
+    let scenario = "nodes: [{name: gpu, allocatable: {nvidia.com/gpu: 32}}]
+workloads: [{name: a}]
+events: [{at: 1m, taintNode: gpu-0, taint: {key: repair, effect: NoExecute}, for: 5m}]";
+    explain(scenario, "a")
+        .exits(0)
+        .prints("A taint on node 0 of gpu ends one of its pods")
+        .prints("node 0 of gpu tainted repair:NoExecute");
+}

@@ -104,3 +104,27 @@ fn without_priorities_the_victim_of_fair_sharing_is_a_matter_of_timing() {
     let output = flake("fair-sharing-victim").run("explore flake.yaml --seeds 200 --set 'workloads[*].priority=0'");
     assert!(!output.exits(1).stdout.contains("200 of 200 seeds failed"));
 }
+
+#[test]
+fn quota_that_comes_free_between_two_cycles_goes_to_the_wrong_head() {
+    flake("release-between-cycles").run("run flake.yaml").exits(0);
+    let (failed, delays) = failures("release-between-cycles", "c1 was Pending");
+    assert!((1..1000).contains(&failed) && (1..=4).contains(&delays), "{failed} seeds, {delays} delays");
+    finds_none("release-between-cycles", "--variant fixed");
+    finds_none("release-between-cycles", "--set kueue.featureGates.SchedulingEquivalenceHashing=true");
+}
+
+#[test]
+fn one_queue_can_get_both_admissions_unless_the_quota_comes_free_at_once() {
+    flake("one-from-each-queue").run("run flake.yaml").exits(0);
+    assert!((1..1000).contains(&failures("one-from-each-queue", "2 admitted").0));
+    finds_none("one-from-each-queue-held", "");
+}
+
+#[test]
+fn a_workload_that_is_admitted_before_its_condition_is_reset_times_out_again() {
+    flake("recovery-evicts-twice").run("run flake.yaml").exits(0);
+    let (failed, delays) = failures("recovery-evicts-twice", "Deactivated");
+    assert!((1..1000).contains(&failed) && (1..=3).contains(&delays), "{failed} seeds, {delays} delays");
+    finds_none("recovery-evicts-twice", "--variant fixed");
+}

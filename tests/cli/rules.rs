@@ -79,3 +79,33 @@ fn a_loop_that_takes_no_time_is_an_error_that_names_its_workload() {
         workloads: [{name: spinner, submit: 0.5s, requests: {cpu: 1}, startup: never}]}";
     sandbox(case).run("run case.json --summary-only").exits(2).complains("the clock is stuck").complains("spinner");
 }
+
+#[test]
+fn a_condition_that_is_not_met_says_what_was_so() {
+    let case = "{workloads: [{name: a, requests: {cpu: 4}}, {name: b, submit: 5s, requests: {cpu: 4}}],
+        events: [{name: unmet, waitFor: {workload: b, is: Admitted}}],
+        expect: [{eventually: {queue: main, admitted: 2}, within: 1m}, {consistently: {clusterQueue: main, pending: 0}},
+            {eventually: {workload: a, is: Admitted}, after: unmet}]}";
+    let output = sandbox(case).run("run case.json --summary-only").exits(1);
+    output
+        .prints("it never held; at the end main had 1 pending, 1 reserving, 1 admitted")
+        .prints("at 5.000 s main had 1 pending")
+        .prints("unmet never happened");
+}
+
+#[test]
+fn a_bad_condition_name_or_taint_is_refused() {
+    for (events, complaint) in [
+        ("{name: x, waitFor: {workload: a, pending: 1}}", "a condition says one thing"),
+        ("{name: x, waitFor: {clusterQueue: mian, pending: 1}}", "did you mean"),
+        ("{name: x, after: y}, {name: y, after: x}", "does not come before this one"),
+        ("{name: x, at: 1s}, {name: x, at: 2s}", "two events are named"),
+        ("{name: x.y, at: 1s}", "has a dot"),
+        ("{at: 1s, taintNode: pool-0}", "needs a `taint`"),
+        ("{at: 1s, cordonNode: pool-1}", "never has a node 1"),
+    ] {
+        let case =
+            format!("{{nodes: [{{name: pool}}], workloads: [{{name: a, requests: {{cpu: 1}}}}], events: [{events}]}}");
+        sandbox(&case).run("run case.json --summary-only").exits(2).complains(complaint);
+    }
+}

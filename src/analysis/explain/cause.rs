@@ -60,6 +60,8 @@ pub enum Cause {
     Leaving,
     /// One of Kueue's API requests waits for the client's rate limiter.
     RateLimit,
+    /// Scheduling cycles take time, and admit at most one workload of a ClusterQueue each.
+    Cycles,
     /// Kueue's own reaction times.
     ControlPlane,
 }

@@ -26,8 +26,8 @@ pub use self::verdicts::own_charge;
 use super::stage::Stage;
 use super::tracker::{Observer, StageChange, Tracker};
 use crate::model::{
-    Action, CheckId, CheckState, Decisions, Duration, Ended, Ending, Event, EventKind, FlavorId, JobId, Note,
-    Precedence, RequestState, Requeue, Scenario, SharedSort, SinkOptions, Time, TopologyFailure,
+    Action, CheckId, CheckState, Decisions, Duration, Ended, Ending, Event, EventKind, FlavorId, JobId, NodeId,
+    NodeTaint, Note, Precedence, RequestState, Requeue, Scenario, SharedSort, SinkOptions, Time, TopologyFailure,
 };
 
 #[derive(Debug)]
@@ -61,6 +61,10 @@ pub enum StoryStep {
     PodsFailed(u32, Time),
     /// A pod was preempted for a pod of the given workload.
     PodPreempted(JobId),
+    /// See `Note::PodRepelled`.
+    PodRepelled(NodeId),
+    /// The workload waits for nodes, while this taint keeps it off a node that suits it.
+    KeptOff(NodeTaint),
     PrioritySet(i32),
     /// The owner of an elastic job gives one of its pod sets this size.
     SizeSet(u32),
@@ -121,6 +125,10 @@ pub struct Explainer {
     clock: Time,
     kueue_down_until: Time,
     scheduler_waits_until: Time,
+    /// When the latest scheduling cycle that takes time ends, and whether it admits the workload.
+    cycle: (Time, bool),
+    /// The scripted taints that are not in the story yet, each with its end.
+    taints: Vec<(NodeTaint, Time)>,
     /// How many API requests about the workload wait for the rate limiter.
     requests: u32,
     preemptor: Option<JobId>,
@@ -155,6 +163,8 @@ impl Explainer {
             clock: scenario.workloads[workload].submit,
             kueue_down_until: Time::ZERO,
             scheduler_waits_until: Time::ZERO,
+            cycle: (Time::ZERO, false),
+            taints: Vec::new(),
             requests: 0,
             preemptor: None,
             slice_waits: None,
@@ -224,7 +234,7 @@ impl Explainer {
 
     /// Charges the time up to `time` to the state that has held until then.
     fn advance(&mut self, tracker: &Tracker, time: Time) {
-        let mut ends = vec![self.kueue_down_until, self.scheduler_waits_until, self.capacity.booted_at];
+        let mut ends = vec![self.kueue_down_until, self.scheduler_waits_until, self.cycle.0, self.capacity.booted_at];
         ends.extend(self.stockout_ends.range(self.clock..).take_while(|&&end| end < time));
         ends.shared_sort();
         for end in ends {
@@ -237,7 +247,10 @@ impl Explainer {
         }
         let ((mut cause, blamed), span) = (self.charge(tracker), time - self.clock);
         let room = take_room(&mut cause);
-        if !matches!(cause, Cause::ControlPlane | Cause::RateLimit) {
+        if matches!(cause, Cause::NoNode | Cause::Recovering | Cause::Topology(..)) {
+            self.add_taints(tracker, cause, time);
+        }
+        if !matches!(cause, Cause::ControlPlane | Cause::RateLimit | Cause::Cycles) {
             for (by, reason) in std::mem::take(&mut self.just_overtaken) {
                 if self.overtakers.insert(by) {
                     self.add_step(self.clock, StoryStep::Overtaken(by, reason));
@@ -255,6 +268,45 @@ impl Explainer {
         self.holders.waited(&tracker.setup, cause, span);
         self.node_holders.waited(&tracker.setup, tracker.admission(self.workload), cause, span);
         self.clock = time;
+    }
+
+    /// Adds to the story the taints that bear on a wait for nodes which has lasted up to `time`.
+    fn add_taints(&mut self, tracker: &Tracker, cause: Cause, time: Time) {
+        let since =
+            self.stretch.as_ref().filter(|(_, open, _)| *open == cause).map_or(self.clock, |(since, ..)| *since);
+        // Every pod briefly lacks a node while it is being placed.
+        if self.taints.is_empty() || time - since < Duration::SECOND {
+            return;
+        }
+        let flavors: Vec<_> = match (cause, tracker.admission(self.workload)) {
+            (Cause::Topology(flavor, _), _) => vec![flavor],
+            (_, admission) => admission.iter().flat_map(|held| &held.usage).map(|(key, _)| key.flavor).collect(),
+        };
+        self.taints.retain(|&(_, until)| until > self.clock);
+        let keeps_off = |(taint, _): &mut (NodeTaint, Time)| tracker.setup.keeps_off(taint, self.workload, &flavors);
+        for (taint, _) in Vec::from_iter(self.taints.extract_if(.., keeps_off)) {
+            self.add_step(self.clock, StoryStep::KeptOff(taint));
+        }
+    }
+
+    /// Whether a cycle is running, and only the time that cycles take keeps the workload from its quota.
+    fn waits_for_cycles(&mut self, tracker: &Tracker, cause: Cause) -> bool {
+        let (until, admits) = self.cycle;
+        self.clock < until
+            && match cause {
+                _ if admits => true,
+                Cause::ControlPlane => !self.check_says_retry,
+                // The verdict is from before the quota came free, and the scheduler has yet to reach the workload.
+                Cause::Quota(key) => {
+                    let sets = tracker.setup.scenario.shape_of(self.workload).pod_sets.iter();
+                    let need = sets.flat_map(|set| {
+                        let charged = set.charged.iter().filter(|(resource, _)| *resource == key.resource);
+                        charged.map(|(_, amount)| amount.times(set.pods))
+                    });
+                    self.holders.free(&tracker.setup, cause) >= need.sum()
+                }
+                _ => false,
+            }
     }
 
     /// Takes back all that was charged after `end`.
@@ -309,6 +361,7 @@ impl Explainer {
 
     fn charge_in_queue(&mut self, tracker: &Tracker) -> BlamedCause {
         match self.verdicts.charge() {
+            (cause, _) if self.waits_for_cycles(tracker, cause) => (Cause::Cycles, None),
             (Cause::Quota(_) | Cause::Limit(..), _) if self.preemptor.is_some() => (Cause::Preempted, self.preemptor),
             // Other workloads have since taken the quota that the limit held back, which triggers no new verdict.
             (cause @ Cause::Limit(key, limits), _)
@@ -398,7 +451,10 @@ impl Observer for Explainer {
         }
         match *note {
             Note::Acted { index } => match tracker.setup.scenario.events[index].action {
-                Action::KueueDown { lasts } => self.kueue_down_until = self.kueue_down_until.max(time + lasts),
+                Action::KueueDown { lasts } => {
+                    (self.kueue_down_until, self.cycle) = (self.kueue_down_until.max(time + lasts), (time, false));
+                }
+                Action::TaintNode { taint, lasts } => self.taints.push((taint, time + lasts)),
                 Action::Apply(_) => self.holders.recount(&tracker.setup),
                 Action::Stockout { lasts, .. } => _ = self.stockout_ends.insert(time + lasts),
                 Action::Submit(workload) if workload == self.workload => self.clock = time,
@@ -421,6 +477,10 @@ impl Observer for Explainer {
             }
             Note::AwaitsToken(workload) if workload == self.workload => self.requests += 1,
             Note::GotToken(workload) if workload == self.workload => self.requests -= 1,
+            Note::Cycle { until, ref admits } => self.cycle = (until, admits.contains(&self.workload)),
+            Note::PodRepelled { workload, node } if workload == self.workload => {
+                self.add_step(time, StoryStep::PodRepelled(node))
+            }
             Note::SchedulerWaits(until) => self.scheduler_waits_until = until,
             Note::PodsFailed { workload, pods, retry_at } if workload == self.workload => {
                 self.add_step(time, StoryStep::PodsFailed(pods, retry_at))

@@ -191,6 +191,8 @@ impl Observer for Findings<'_> {
             | Note::SetAside { .. }
             | Note::Reshaped { .. }
             | Note::SchedulerWaits(_)
+            | Note::Cycle { .. }
+            | Note::PodRepelled { .. }
             | Note::Reacting(_) => {}
         }
     }

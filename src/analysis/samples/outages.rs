@@ -28,7 +28,7 @@ impl Outages {
     pub fn planned(scenario: &Scenario) -> Vec<ChartOutage> {
         let timed = scenario.events.iter().filter_map(|event| match event.when {
             When::At(time) => Some((time, &event.action)),
-            When::After { .. } => None,
+            When::After { .. } | When::WaitFor { .. } => None,
         });
         let mut timed: Vec<_> = timed.collect();
         timed.shared_sort_by_key(|&(time, _)| time);
@@ -46,7 +46,8 @@ impl Outages {
             Action::Stockout { flavor: None, .. } => "stock-out".into(),
             Action::FailStarts { queue: Some(queue), .. } => format!("starts fail in {}", names.local_queues[queue]),
             Action::FailStarts { queue: None, .. } => "starts fail".into(),
-            Action::LoseNode { node, .. } => format!("node {} of {} lost", node.index, names.pools[node.pool]),
+            Action::LoseNode { node, .. } => format!("{} lost", node.describe(names)),
+            Action::TaintNode { taint, .. } => taint.describe(names),
             Action::KueueDown { .. } => "Kueue down".into(),
             Action::SlowControlPlane { .. } => "slow control plane".into(),
             _ => return,

@@ -51,17 +51,28 @@ impl KubeScheduler<'_, '_> {
         if let Some(&kind) = self.pending.known.kinds.get(&key) {
             return kind;
         }
-        let kind = self.new_kind(&self.scenario.shapes[shape].pod_sets[set], &key.3);
+        let kind = self.new_kind(shape, set, &key.3);
+        if !self.nodes.taints.is_empty() {
+            self.follow_taints(kind);
+        }
         self.pending.known.kinds.insert(key, kind);
         kind
     }
 
-    fn new_kind(&mut self, pods: &PodSet, flavors: &Flavors) -> KindId {
-        let pools = &self.scenario.pools;
+    /// Brings the kind's filter up to date with the scripted taints.
+    #[cold]
+    pub fn follow_taints(&mut self, kind: KindId) {
+        let UnplacedKind { pods: (shape, set), flavors, filter, .. } = &mut self.pending.unplaced.kinds[kind];
+        let flavors = Vec::from_iter(flavors.iter().map(|&flavor| &self.nodes.flavors.specs[flavor]));
+        self.nodes.taints.apply_to(Arc::make_mut(filter), &self.scenario.shapes[*shape].pod_sets[*set], &flavors);
+    }
+
+    fn new_kind(&mut self, shape: ShapeId, set: usize, flavors: &Flavors) -> KindId {
+        let (pools, pods) = (&self.scenario.pools, &self.scenario.shapes[shape].pod_sets[set]);
         if pools.is_empty() {
             // A cluster without nodes has one pool, which takes anything.
             let all = SuitableGroup { id: GroupId(0), pools: [PoolId(0)].into(), aversion: 0, load: NodeLoad::new() };
-            return self.pending.unplaced.add_kind(UnplacedKind::new(flavors, vec![all], Arc::default()));
+            return self.pending.unplaced.add_kind(UnplacedKind::new((shape, set), flavors, vec![all], Arc::default()));
         }
         let key = (pods.constraints.clone(), flavors.clone());
         if !self.pending.known.allowed.contains_key(&key) {
@@ -78,7 +89,7 @@ impl KubeScheduler<'_, '_> {
                 groups.push(SuitableGroup { id, pools: group.pools.clone(), aversion, load });
             }
         }
-        self.pending.unplaced.add_kind(UnplacedKind::new(flavors, groups, allowed.filter.clone()))
+        self.pending.unplaced.add_kind(UnplacedKind::new((shape, set), flavors, groups, allowed.filter.clone()))
     }
 
     fn allowed_nodes(&mut self, pods: &PodSet, flavors: &Flavors) -> AllowedNodes {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::cluster::nodes::pods_per_node;
-use crate::model::{Flavor, NodeId, PodSet, Pool, PoolId, Toleration};
+use crate::model::{Flavor, NodeId, PodSet, Pool, PoolId, SharedSort, Toleration};
 
 pub fn tolerations<'a>(
     set: &'a PodSet,
@@ -66,30 +66,45 @@ impl NodeSet {
 
 /// The nodes that a pod may take, for each pool in which only some will do. Every node of an unlisted pool passes.
 #[derive(Clone, Default)]
-pub struct NodeFilter(Vec<(PoolId, NodeSet)>);
+pub struct NodeFilter {
+    pools: Vec<(PoolId, NodeSet)>,
+    /// The nodes that scripted taints keep the pod off, in order.
+    pub tainted: Vec<NodeId>,
+    /// The nodes with a scripted PreferNoSchedule taint that the pod does not tolerate, in order.
+    pub avoided: Vec<NodeId>,
+}
 
 impl NodeFilter {
     /// Pools must be given in ascending order.
     pub fn restrict(&mut self, pool: PoolId, nodes: NodeSet) {
         if nodes.count_among(u32::MAX) < u32::MAX {
-            self.0.push((pool, nodes));
+            self.pools.push((pool, nodes));
         }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.pools.is_empty() && self.tainted.is_empty()
+    }
+
+    /// The filter that passes no avoided node either.
+    #[cold]
+    pub fn without_avoided(&self) -> NodeFilter {
+        let mut tainted = [&self.tainted[..], &self.avoided].concat();
+        tainted.shared_sort();
+        NodeFilter { pools: self.pools.clone(), tainted, avoided: Vec::new() }
     }
 
     #[inline]
     fn nodes_of(&self, pool: PoolId) -> Option<&NodeSet> {
-        self.0.binary_search_by_key(&pool, |&(each, _)| each).ok().map(|at| &self.0[at].1)
+        self.pools.binary_search_by_key(&pool, |&(each, _)| each).ok().map(|at| &self.pools[at].1)
     }
 
     pub fn passes_all(&self, pool: PoolId) -> bool {
-        self.nodes_of(pool).is_none()
+        self.nodes_of(pool).is_none() && self.tainted.iter().all(|node| node.pool != pool)
     }
 
     pub fn passes(&self, node: NodeId) -> bool {
         self.nodes_of(node.pool).is_none_or(|nodes| nodes.contains(node.index))
+            && self.tainted.binary_search(&node).is_err()
     }
 }

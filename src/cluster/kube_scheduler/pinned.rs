@@ -6,7 +6,9 @@ use std::sync::Arc;
 use super::KubeScheduler;
 use super::node_filter::allows;
 use super::unplaced::LinePosition;
-use crate::model::{Admission, Id, JobId, Reaction, TopologyAssignment};
+use crate::cluster::job_controller::gang::Gang;
+use crate::cluster::nodes::NodeRef;
+use crate::model::{Admission, Id, JobId, NodeId, Note, Reaction, TopologyAssignment};
 use crate::runtime::{ClusterTask, Runtime};
 
 /// The gangs whose pods are ungated, and may lack a node.
@@ -30,6 +32,28 @@ impl KubeScheduler<'_, '_> {
         if let Some(gang) = self.gangs.get_mut(workload).filter(|gang| !gang.stopped) {
             gang.admission = admission;
             self.gate(rt, workload);
+        }
+    }
+
+    /// Fails the gang's ungated pods that wait for this node.
+    #[cold]
+    pub fn fail_pinned(&mut self, rt: &mut Runtime, workload: JobId, node: NodeId) {
+        let is_ungated = |gang: &&mut Gang| !gang.stopped && self.pending.ungated.contains(&(gang.turn, workload));
+        let Some(gang) = self.gangs.get_mut(workload).filter(is_ungated) else { return };
+        let (admission, before) = (gang.admission.clone(), gang.failing.len());
+        for (set, spec) in self.scenario.shape_of(workload).pod_sets.iter().enumerate() {
+            let Some(assignment) = admission.topology.iter().find(|each| each.pod_set == spec.name) else { continue };
+            let host = assignment.host_leaf(&self.scenario.topologies[assignment.topology], node);
+            let assigned = assignment.leaves.iter().find(|&&(leaf, _)| Some(leaf) == host).map_or(0, |&(_, pods)| pods);
+            let there =
+                gang.pods.iter().filter(|pod| pod.set as usize == set && pod.node.map(NodeRef::id) == Some(node));
+            let pending = assigned.saturating_sub(there.count() as u32).min(gang.waiting[set].pods);
+            gang.waiting[set].pods -= pending;
+            gang.failing.extend((0..pending).map(|_| (rt.now(), set as u32)));
+        }
+        if gang.failing.len() > before {
+            rt.note(Note::PodRepelled { workload, node });
+            rt.at(rt.now(), ClusterTask::PodsFail { workload, start: gang.start });
         }
     }
 
@@ -71,8 +95,10 @@ impl KubeScheduler<'_, '_> {
                 let nodes = topology.nodes_in(leaf).iter().copied();
                 let nodes = nodes.filter(|node| {
                     let pool = &self.scenario.pools[node.pool];
+                    let flavors = [&self.nodes.flavors.specs[assignment.flavor]];
                     (!is_out || pool.terms.autoscale.is_some())
-                        && allows(pool, node.index, spec, &[&self.nodes.flavors.specs[assignment.flavor]])
+                        && allows(pool, node.index, spec, &flavors)
+                        && !self.nodes.taints.repel(*node, spec, &flavors)
                 });
                 let best = self.nodes.best_among(nodes, &spec.requests);
                 let Some(node) = best.and_then(|node| self.nodes.occupy(node, &spec.requests, true)) else {

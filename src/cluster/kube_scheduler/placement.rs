@@ -1,6 +1,7 @@
 //! kube-scheduler's pass over the pods that wait for a node.
 
 use super::KubeScheduler;
+use super::node_filter::NodeFilter;
 use super::pod_preemption::PodPreemption;
 use super::unplaced::{FirstInLine, KindId, UnplacedKind};
 use crate::cluster::nodes::NodeRef;
@@ -90,22 +91,27 @@ impl KubeScheduler<'_, '_> {
     /// Takes room for one pod on the node that kube-scheduler prefers. A PreferNoSchedule taint outweighs any score.
     #[inline]
     pub fn take_node(&mut self, (workload, set): (JobId, usize), kind: KindId) -> Option<NodeRef> {
-        let (UnplacedKind { groups, filter, .. }, mut best) = (&self.pending.unplaced.kinds[kind], None);
-        let mut load: &[_] = &[];
-        for (at, group) in groups.iter().enumerate() {
-            if best.is_some() && groups[at - 1].aversion < group.aversion {
-                break;
+        let UnplacedKind { groups, filter, .. } = &self.pending.unplaced.kinds[kind];
+        let find = |filter: &NodeFilter| {
+            let (mut best, mut load): (_, &[_]) = (None, &[]);
+            for (at, group) in groups.iter().enumerate() {
+                if best.is_some() && groups[at - 1].aversion < group.aversion {
+                    break;
+                }
+                let before = best;
+                self.nodes.find_in(&mut best, group.id, &group.load, filter);
+                if best != before {
+                    load = &group.load;
+                }
             }
-            let before = best;
-            self.nodes.find_in(&mut best, group.id, &group.load, filter);
-            if best != before {
-                load = &group.load;
-            }
-        }
-        let (node, requests) = (best.map(|(_, node)| node), self.scenario.requests_of(workload, set));
+            best.map(|(_, node)| (node, load))
+        };
+        let preferred = if filter.avoided.is_empty() { None } else { find(&filter.without_avoided()) };
+        let (found, requests) = (preferred.or_else(|| find(filter)), self.scenario.requests_of(workload, set));
         #[cfg(test)]
-        self.compare_node(kind, requests, node);
-        Some(self.nodes.occupy_with(node?, load, requests, false))
+        self.compare_node(kind, requests, found.map(|(node, _)| node));
+        let (node, load) = found?;
+        Some(self.nodes.occupy_with(node, load, requests, false))
     }
 
     /// Moves the pod set on to its next pod, now that the first has a node.

@@ -11,7 +11,7 @@ use super::node_filter::NodeFilter;
 use crate::cluster::nodes::groups::GroupId;
 use crate::cluster::nodes::{holds, leading};
 use crate::engine::{FitSize, FitTree};
-use crate::model::{Id, JobId, Pool, PoolId, Scenario, SharedSort, Table, Time, ids};
+use crate::model::{Id, JobId, Pool, PoolId, Scenario, ShapeId, SharedSort, Table, Time, ids};
 
 ids! {
     /// Pods of one kind fit the same nodes, so when one pod finds no node, the rest need not be tried.
@@ -62,6 +62,8 @@ impl Default for FirstInLine {
 }
 
 pub struct UnplacedKind {
+    /// The shape, and the index of the pod set in it.
+    pub pods: (ShapeId, usize),
     pub flavors: Flavors,
     /// The groups of pools that suit this kind of pod, the least aversion first. No pool is in two of them.
     pub groups: Vec<SuitableGroup>,
@@ -75,8 +77,13 @@ pub struct UnplacedKind {
 }
 
 impl UnplacedKind {
-    pub(super) fn new(flavors: &Flavors, groups: Vec<SuitableGroup>, filter: Arc<NodeFilter>) -> UnplacedKind {
-        UnplacedKind { flavors: flavors.clone(), groups, filter, line: PriorityQueue::default(), front: None }
+    pub(super) fn new(
+        pods: (ShapeId, usize),
+        flavors: &Flavors,
+        groups: Vec<SuitableGroup>,
+        filter: Arc<NodeFilter>,
+    ) -> UnplacedKind {
+        UnplacedKind { pods, flavors: flavors.clone(), groups, filter, line: PriorityQueue::default(), front: None }
     }
 
     /// The pools that suit this kind of pod, group by group.

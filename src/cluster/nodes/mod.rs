@@ -9,6 +9,7 @@ mod load;
 pub mod pods_by_node;
 mod pool;
 pub mod search;
+pub mod taints;
 
 use rustc_hash::FxHashSet;
 
@@ -18,6 +19,7 @@ use self::groups::{GroupId, PoolGroups};
 pub use self::load::{NodeLoad, holds, leading, load_on, pods_per_node};
 use self::pods_by_node::PodsByNode;
 use self::pool::{NodeState, PoolState};
+use self::taints::NodeTaints;
 use super::job_controller::gang::{Gang, PodBatch};
 use crate::engine::FitSize;
 use crate::model::{Amount, JobId, NodeId, Note, PoolId, Resources, Scenario, Table, Time};
@@ -47,6 +49,7 @@ pub struct Nodes {
     pub events: NodeEvents,
     pub pods: PodsByNode,
     pub flavors: NodeFlavors,
+    pub taints: NodeTaints,
     /// See `Scenario::rents_nodes`.
     are_rented: bool,
 }
@@ -61,6 +64,7 @@ impl Nodes {
             events: NodeEvents::new(false),
             pods: PodsByNode::new(scenario),
             flavors: NodeFlavors::new(scenario),
+            taints: NodeTaints::default(),
             are_rented: scenario.rents_nodes(),
         };
         for (id, pool) in scenario.pools.iter() {
@@ -188,7 +192,12 @@ impl Nodes {
 
     /// A node that is drained exists until its last pod has left.
     pub fn exists(&self, node: NodeId) -> bool {
-        !self.is_empty(node) || self.pools[node.pool].takes_pods(node.index)
+        !self.is_empty(node) || self.takes_pods(node)
+    }
+
+    /// Whether the node exists, is ready and is not drained.
+    pub fn takes_pods(&self, node: NodeId) -> bool {
+        self.pools[node.pool].takes_pods(node.index)
     }
 
     pub fn is_empty(&self, NodeId { pool, index }: NodeId) -> bool {

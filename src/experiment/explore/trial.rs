@@ -3,7 +3,12 @@
 use crate::analysis::expect::{ExpectationOutcome, ExpectationResult};
 use crate::engine::KeyedRng;
 use crate::experiment::{Halted, Simulation};
-use crate::model::{Delay, Dist, Duration, Event, Note, Purpose, Reaction, RngKey, Scenario, Sink, SinkOptions, Time};
+use crate::model::{
+    Delay, Dist, Duration, Event, Latency, Note, Purpose, Reaction, RngKey, Scenario, Sink, SinkOptions, Time,
+};
+
+/// The median of a cycle that the scenario gives no time, as a share of the `scheduler` latency.
+const CYCLE_SHARE: f64 = 0.2;
 
 /// The result of one seed, with the index of the first expectation that failed, or else of the first that was not
 /// reached.
@@ -34,8 +39,12 @@ pub fn randomised(scenario: &Scenario, seed: u64, spread: f64) -> Scenario {
     let takes = scenario.latency.controller.median();
     randomised.delays.push(Delay { workload: None, reaction: Reaction::CreateWorkload, occurrence: None, takes });
     let latency = &mut randomised.latency;
-    for delay in [&mut latency.controller, &mut latency.scheduler, &mut latency.pod_placement, &mut latency.pod_removal]
-    {
+    if latency.cycle == Dist::ZERO {
+        latency.cycle = Dist::Fixed(latency.scheduler.median().scaled(CYCLE_SHARE));
+    }
+    latency.reset_pods_ready = latency.controller;
+    let Latency { controller, scheduler, cycle, pod_placement, pod_removal, reset_pods_ready, .. } = latency;
+    for delay in [controller, scheduler, cycle, pod_placement, pod_removal, reset_pods_ready] {
         *delay = Dist::LogNormal { median: delay.median(), p95: delay.median().scaled(spread) };
     }
     randomised

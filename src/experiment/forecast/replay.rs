@@ -82,6 +82,7 @@ impl Replay {
                 Action::Stockout { lasts, .. }
                 | Action::FailStarts { lasts, .. }
                 | Action::LoseNode { lasts, .. }
+                | Action::TaintNode { lasts, .. }
                 | Action::Disrupt { lasts, .. }
                 | Action::KueueDown { lasts }
                 | Action::SlowControlPlane { lasts, .. }

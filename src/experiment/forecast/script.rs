@@ -1,16 +1,19 @@
 //! Prepares a forecast's scripted events: the scenario's own, and any outage of Kueue that a snapshot found.
 
 use crate::input::Diagnostic;
-use crate::model::{Action, Duration, JobId, ScriptedEvent, Table, Time, When};
+use crate::model::{Action, Condition, Duration, JobId, Moment, ScriptedEvent, Table, Time, When};
 
 /// Gives each event the id that its workload has in the forecast, and drops events about workloads that the forecast
 /// lacks.
 pub fn renumber(events: &mut Vec<ScriptedEvent>, new_ids: &Table<JobId, Option<JobId>>) {
     events.retain_mut(|ScriptedEvent { when, action }| {
-        let trigger = match when {
-            When::After { event, .. } => Some(&mut event.workload),
-            When::At(_) => None,
+        let (after, condition) = match when {
+            When::After { event, .. } => (Some(event), None),
+            When::WaitFor { after, condition, .. } => (after.as_mut(), Some(condition)),
+            When::At(_) => (None, None),
         };
+        let after = if let Some(Moment::Event(event)) = after { Some(&mut event.workload) } else { None };
+        let awaited = if let Some(Condition::Workload { workload, .. }) = condition { Some(workload) } else { None };
         let subject = match action {
             Action::Disrupt { workload, .. }
             | Action::SetPriority { workload, .. }
@@ -23,7 +26,7 @@ pub fn renumber(events: &mut Vec<ScriptedEvent>, new_ids: &Table<JobId, Option<J
             Action::Lose { workload, .. } => workload.as_mut(),
             _ => None,
         };
-        trigger.into_iter().chain(subject).all(|id| new_ids[*id].map(|new| *id = new).is_some())
+        after.into_iter().chain(awaited).chain(subject).all(|id| new_ids[*id].map(|new| *id = new).is_some())
     });
 }
 

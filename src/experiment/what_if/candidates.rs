@@ -119,14 +119,17 @@ impl<'a> Candidates<'a> {
     }
 
     fn waits_for_quota(&self) -> bool {
-        let has_quota = |cause: &Cause| matches!(cause, Cause::Topology(..) | Cause::ControlPlane);
+        let has_quota = |cause: &Cause| matches!(cause, Cause::Topology(..) | Cause::Cycles | Cause::ControlPlane);
         self.waits_in_queue() && !(self.wait.is_now && self.wait.causes.iter().all(has_quota))
     }
 
     /// In a full run, more nodes also let the holders of the job's quota finish sooner.
     fn nodes_could_help(&self) -> bool {
         let lacks_quota = |cause: &Cause| {
-            matches!(cause, Cause::Quota(_) | Cause::Limit(..) | Cause::TooLarge(_) | Cause::ControlPlane)
+            matches!(
+                cause,
+                Cause::Quota(_) | Cause::Limit(..) | Cause::TooLarge(_) | Cause::Cycles | Cause::ControlPlane
+            )
         };
         !(self.wait.is_now && self.wait.causes.iter().all(lacks_quota))
     }
@@ -397,6 +400,7 @@ fn suited(constraints: &NodeConstraints, flavor: &Flavor) -> NodeConstraints {
                 key: Some(taint.key),
                 value: Some(taint.value),
                 effect: Some(taint.effect),
+                seconds: None,
             });
         }
     }

@@ -264,7 +264,7 @@ pub struct TolerationFields {
     /// Empty for every effect.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub effect: String,
-    /// Has no effect here, since no node gains a taint during a run.
+    /// How long the pod stays on a node that `taintNode` gives this NoExecute taint.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub toleration_seconds: Option<i64>,
 }

@@ -1,5 +1,7 @@
 use super::Case;
-use crate::model::{Action, Details, Duration, EventName, EventRef, JobId, LocalQueueId, PoolId, Reaction, Rule, When};
+use crate::model::{
+    Action, Details, Duration, EventName, EventRef, JobId, LocalQueueId, Moment, PoolId, Reaction, Rule, When,
+};
 
 const A: JobId = JobId(0);
 const B: JobId = JobId(1);
@@ -19,7 +21,7 @@ events:
     )
     .scenario();
     let event = EventRef { workload: B, name: EventName::Evicted, occurrence: 2 };
-    assert_eq!(scenario.events[0].when, When::After { event, delay: Duration(2000) });
+    assert_eq!(scenario.events[0].when, When::After { event: Moment::Event(event), delay: Duration(2000) });
     let expected = [
         Action::Reactivate(A),
         Action::Scale { pool: PoolId(0), count: 3, drain: true },
@@ -49,7 +51,12 @@ fn each_expectation_becomes_its_rule() {
         (first(A, EventName::Evicted).into(), Details { reason: Some("Preempted"), by: Some(B), ..Details::default() });
     let bounded = crate::input::syntax::figure::constraint("wait_p95[queue=main]<=600", &Case::usual("").scenario());
     let expected = [
-        Rule::Never { event, details, after: Some(first(B, EventName::Created)), lasts: Duration::MINUTE },
+        Rule::Never {
+            event,
+            details,
+            after: Some(Moment::Event(first(B, EventName::Created))),
+            lasts: Duration::MINUTE,
+        },
         Rule::Count { event, details: Details::default(), after: None, within: Duration::NEVER, count: 2 },
         Rule::Metric(vec![bounded.unwrap()]),
     ];

@@ -3,7 +3,9 @@
 use super::WatchEvent;
 use super::provisioning::{delete_requests, reset_checks};
 use crate::kueue::store::{Evicted, PodsCondition, Store, Workload};
-use crate::model::{Deactivation, EventKind, Eviction, JobId, Purpose, Quirk, Requeue, Step, Time, WorkloadId};
+use crate::model::{
+    Deactivation, EventKind, Eviction, JobId, Purpose, Quirk, Reaction, Requeue, Step, Time, WorkloadId,
+};
 use crate::runtime::{Attempts, KueueRuntime, KueueTask};
 
 /// The largest jitter, as a fraction of the backoff.
@@ -65,7 +67,16 @@ pub fn release(rt: &mut KueueRuntime, workload: &mut Workload, id: WorkloadId) {
     if let Some(admitted) = workload.reservation.take().and_then(|reservation| reservation.admitted) {
         workload.execution_time_left = workload.execution_time_left - (rt.second() - admitted);
     }
-    (workload.pods, workload.requeued) = (PodsCondition::WaitForStart, rt.now());
+    workload.requeued = rt.now();
+    let reset_at = match workload.pods {
+        PodsCondition::WaitForRecovery { .. } => rt.reaction_time(Reaction::ResetPodsReady, Some(id.job)),
+        _ => rt.now(),
+    };
+    if reset_at > rt.now() {
+        rt.at(reset_at, KueueTask::ResetPodsReady(id));
+    } else {
+        workload.pods = PodsCondition::WaitForStart;
+    }
     delete_requests(rt, workload, id);
     rt.emit(id, EventKind::QuotaReleased);
 }

@@ -46,9 +46,9 @@ impl Write {
             JobStatus { report: JobReport::Scheduled(_), .. } => Fields::MARKS,
             JobStatus { .. } | JobResized { .. } => Fields::JOB_STATUS,
             Create | Requeue(_) | ClearRequeueAt | ResetRequeueCount => Fields::QUEUEING,
-            UpdatePodsReady => Fields::PODS_READY,
+            UpdatePodsReady | ResetPodsReady => Fields::PODS_READY,
             CreateRequest(_) | RetryRequest { .. } | AnswerRequest { .. } | AnswerCheck { .. } => Fields::CHECKS,
-            MarkForDeactivation(_) | MarkUnhealthy(_) => Fields::MARKS,
+            MarkForDeactivation(_) | MarkUnhealthy(_) | MarkHealthy => Fields::MARKS,
             Admit | AssignTopology(_) => Fields::QUOTA,
             ReserveQuota(..) | ReleaseQuota | CancelReservation | Evict(..) | ReclaimPods | SetPriority(_) => {
                 Fields::QUOTA | Fields::QUEUEING

@@ -20,7 +20,11 @@ pub fn start_job(rt: &mut KueueRuntime, workload: &mut Workload, id: WorkloadId)
 }
 
 pub fn suspend_job(rt: &mut KueueRuntime, workload: &mut Workload, id: WorkloadId) {
-    (workload.job.running, workload.job.all_ready, workload.pods) = (false, false, PodsCondition::WaitForStart);
+    (workload.job.running, workload.job.all_ready) = (false, false);
+    // After an eviction, a wait for recovery is reset only once the quota is released.
+    if workload.evicted.is_none() || workload.pods == PodsCondition::Ready {
+        workload.pods = PodsCondition::WaitForStart;
+    }
     workload.job.all_scheduled = None;
     rt.step(id, Step::JobSuspended, workload.requeue_count);
     rt.command(ClusterCommand::Suspend { workload: id.job, evicted: workload.evicted.map(|evicted| evicted.exactly) });

@@ -25,7 +25,7 @@ pub use self::requests::{changes_queue_status, further_requests};
 pub use self::slices::make_slice;
 use self::slices::{create_replacement, finish_slice, job_resized, resize};
 pub use self::throttle::{Controller, Delivery, ReconcileWork, Throttle};
-use super::store::{Reservation, Store, Workload};
+use super::store::{PodsCondition, Reservation, Store, Workload};
 use crate::model::{
     Admission, CheckId, CheckState, Completion, Deactivation, Duration, EventKind, Eviction, JobId, NodeId, Note,
     RequestState, Requeue, Time, WorkloadId,
@@ -41,6 +41,8 @@ pub enum Write {
     StartJob,
     SuspendJob,
     UpdatePodsReady,
+    /// Has no effect on a Workload that is admitted again.
+    ResetPodsReady,
     /// The end of an eviction.
     ReleaseQuota,
     ReclaimPods,
@@ -59,6 +61,7 @@ pub enum Write {
 
     // By the node controller.
     MarkUnhealthy(NodeId),
+    MarkHealthy,
 
     // By the workload controller. The scheduler evicts too, and names the preemptor.
     Evict(Eviction, Option<JobId>),
@@ -205,6 +208,9 @@ pub fn write(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId, write: Wr
             workload.reservation.as_mut()?.unhealthy_node = Some(node);
             return Some(WatchEvent::NeedsSecondPass);
         }
+        Write::ResetPodsReady if workload.admitted().is_some() => return None,
+        Write::ResetPodsReady => workload.pods = PodsCondition::WaitForStart,
+        Write::MarkHealthy => workload.reservation.as_mut()?.unhealthy_node = None,
         Write::SyncChecks => {
             add_checks(rt, store, id);
             return Some(checks_changed(&store.workloads[id]));

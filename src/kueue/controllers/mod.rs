@@ -9,6 +9,6 @@ mod provisioning;
 mod workload;
 
 pub use self::job::JobReconciler;
-pub use self::node::{NodeController, node_deleted};
+pub use self::node::{NodeController, node_deleted, node_tainted};
 pub use self::provisioning::ProvisioningController;
 pub use self::workload::WorkloadController;

@@ -124,8 +124,10 @@ impl ClusterQueue {
             }
         }
         self.selects_all = objects.feeders[id].iter().all(|&queue| objects.is_selected(queue));
-        self.has_one_way = self.selects_all && groups_with_choice(spec) == 0 && self.shortcuts == Shortcuts::All;
-        if groups_with_choice(spec) != usize::from(self.has_choice) || !self.selects_all {
+        let fails_by_shape = store.scenario.settings.gates.scheduling_equivalence_hashing;
+        self.has_one_way =
+            self.selects_all && fails_by_shape && groups_with_choice(spec) == 0 && self.shortcuts == Shortcuts::All;
+        if groups_with_choice(spec) != usize::from(self.has_choice) || !self.selects_all || !fails_by_shape {
             self.cycles_to_fail = CyclesToFail::Unknown;
         }
     }

@@ -33,6 +33,8 @@ enum QueuePosition {
     Queued(ClusterQueueId, HeapKey),
     /// Inadmissible until its ClusterQueue's `namespaceSelector` changes.
     Parked,
+    /// Inadmissible alone, without the rest of its shape, until the next retry.
+    Inadmissible(ClusterQueueId, HeapKey),
 }
 
 /// A ClusterQueue, with flags for the lists of `CohortQueues` that it is in.
@@ -40,6 +42,8 @@ struct ManagedQueue {
     queue: Option<ClusterQueue>,
     root: QuotaNodeId,
     parked: Vec<WorkloadId>,
+    /// The workloads that have been `QueuePosition::Inadmissible` since the last retry.
+    inadmissible: Vec<WorkloadId>,
     spec_changed: bool,
     sample_due: bool,
     in_with_heads: bool,
@@ -74,6 +78,7 @@ impl Manager {
             queue: None,
             root: id.into(),
             parked: Vec::new(),
+            inadmissible: Vec::new(),
             spec_changed: false,
             sample_due: false,
             in_with_heads: false,
@@ -165,7 +170,11 @@ impl Manager {
         let rightful = self.queue_and_key(store, workload);
         match (self.places.get(workload), rightful) {
             (None, None) | (Some(QueuePosition::Parked), Some(_)) => return,
-            (Some(&QueuePosition::Queued(queue, key)), Some(rightful)) if (queue, key) == rightful => return,
+            (Some(&(QueuePosition::Queued(queue, key) | QueuePosition::Inadmissible(queue, key))), Some(rightful))
+                if (queue, key) == rightful =>
+            {
+                return;
+            }
             _ => self.delete(workload),
         }
         if let Some((queue, key)) = rightful.filter(|_| !store.workloads[workload].is_backing_off(rt.now())) {
@@ -225,6 +234,25 @@ impl Manager {
         self.delete(workload);
         self.places.insert(workload, QueuePosition::Parked);
         self.members[id].parked.push(workload);
+    }
+
+    /// Makes only the head inadmissible, as Kueue does without the gate SchedulingEquivalenceHashing.
+    #[cold]
+    pub fn fail_alone(&mut self, id: ClusterQueueId, head: &HeapKey) {
+        self.delete(head.workload);
+        self.places.insert(head.workload, QueuePosition::Inadmissible(id, *head));
+        self.members[id].inadmissible.push(head.workload);
+        self.list_for_retry(id);
+    }
+
+    #[cold]
+    fn retry_one_by_one(&mut self, rt: &mut KueueRuntime, store: &Store, id: ClusterQueueId) {
+        for workload in std::mem::take(&mut self.members[id].inadmissible) {
+            if let Some(QueuePosition::Inadmissible(..)) = self.places.get(workload) {
+                self.places.remove(workload);
+                self.sync(rt, store, workload);
+            }
+        }
     }
 
     /// Makes the head, and every workload of the same shape, inadmissible.
@@ -292,6 +320,9 @@ impl Manager {
         while let Some(id) = self.trees[root].to_retry.pop() {
             self.queue_mut(id).retry();
             self.members[id].in_to_retry = false;
+            if !self.members[id].inadmissible.is_empty() {
+                self.retry_one_by_one(rt, store, id);
+            }
             if std::mem::take(&mut self.members[id].spec_changed) {
                 self.unpark(rt, store, id);
             }

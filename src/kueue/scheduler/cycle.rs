@@ -23,7 +23,10 @@ use crate::kueue::Shortcuts;
 use crate::kueue::cache::{Cache, QuotaNodeId};
 use crate::kueue::client::{StaleCopy, Write};
 use crate::kueue::queue::{HeapKey, LastAssignment};
-use crate::model::{Admission, ClusterQueueId, Decisions, Eviction, Note, PreemptionPolicy, Purpose, Step, WorkloadId};
+use crate::model::{
+    Admission, ClusterQueueId, Decisions, Eviction, Note, PreemptionPolicy, Purpose, Step, Time, WorkloadId,
+};
+use crate::runtime::KueueTask;
 
 /// An admission that comes after at least this many failed shapes in its queue gets a `Note::PassedOver`.
 const MANY_SHAPES: u32 = 100;
@@ -40,6 +43,8 @@ pub struct BlockedEntry {
 pub enum CyclePhase {
     #[default]
     Over,
+    /// The cycle takes time. It has decided on its snapshot, and makes its writes at this time.
+    Deciding(Time),
     Processing,
     Blocked(BlockedEntry),
     Requeueing,
@@ -67,6 +72,8 @@ pub struct Cycle {
     /// The slice that the last entry has replaced. The cache counts the new slice whole, and the snapshot must count
     /// only what it adds.
     counted_twice: Option<Target>,
+    /// In a cycle that takes time, the entries that have writes to make, in order.
+    decided: VecDeque<usize>,
     pub admissions: KnownAdmissions,
 }
 
@@ -163,20 +170,13 @@ impl Cycle {
         if let Some(old) = self.counted_twice.take() {
             self.log.remove(context.cache, old.usage());
         }
-        let Cycle { entries, nominations, order, preempted, .. } = self;
-        let settings = &context.store.scenario.settings;
-        match order.next_entry(
-            &mut OrderingContext { settings, quota: &mut context.cache.quota, entries, nominations },
-            preempted,
-        ) {
-            Some(index) => {
-                self.entries[index].outcome = self.process(context, index);
-                match self.entries[index].outcome {
-                    EntryOutcome::Preempting => self.issue_preemptions(context, loops, index),
-                    EntryOutcome::Admitted => self.admit_or_block(context, run_queue, index),
-                    _ => {}
-                }
-            }
+        let next = self.decide_next(context).or_else(|| self.decided.pop_front());
+        match next {
+            Some(index) => match self.entries[index].outcome {
+                EntryOutcome::Preempting => self.issue_preemptions(context, loops, index),
+                EntryOutcome::Admitted => self.admit_or_block(context, run_queue, index),
+                _ => {}
+            },
             None => {
                 self.drop_snapshot(context.cache);
                 if !self.deferred_evictions.is_empty() {
@@ -189,6 +189,39 @@ impl Cycle {
                 self.phase = CyclePhase::Requeueing;
             }
         }
+    }
+
+    /// Gives the next entry its outcome, and returns its index.
+    #[inline(always)]
+    fn decide_next(&mut self, context: &mut SchedulerContext) -> Option<usize> {
+        let Cycle { entries, nominations, order, preempted, .. } = self;
+        let (settings, quota) = (&context.store.scenario.settings, &mut context.cache.quota);
+        let index = order.next_entry(&mut OrderingContext { settings, quota, entries, nominations }, preempted)?;
+        self.entries[index].outcome = self.process(context, index);
+        Some(index)
+    }
+
+    pub fn has_entries(&self) -> bool {
+        !self.entries.is_empty()
+    }
+
+    /// Decides on every entry now, and puts all writes off to `until`. Nothing that happens meanwhile changes a
+    /// decision.
+    #[cold]
+    pub fn decide_ahead(&mut self, context: &mut SchedulerContext, until: Time) {
+        let mut admits = Vec::new();
+        while let Some(index) = self.decide_next(context) {
+            let entry = &self.entries[index];
+            if entry.outcome == EntryOutcome::Admitted {
+                self.log.add(context.cache, entry.usage(&self.nominations[index].assignment));
+                admits.push(entry.key.workload.job);
+            }
+            self.decided.push_back(index);
+        }
+        self.drop_snapshot(context.cache);
+        self.phase = CyclePhase::Deciding(until);
+        context.rt.note(Note::Cycle { until, admits });
+        context.rt.at(until, KueueTask::Schedule);
     }
 
     /// Decides whether the entry is admitted, preempts, is skipped or fails (Kueue's `processEntry`).
@@ -456,7 +489,11 @@ fn requeue(context: &mut SchedulerContext, run_queue: &mut CohortRunQueue, entry
         queue.preemptor = Some(key);
     }
     if outcome == EntryOutcome::Failed && !queue.strict && !paused && !retried_since {
-        context.queues.fail(cluster_queue, &key);
+        if context.store.scenario.settings.gates.scheduling_equivalence_hashing {
+            context.queues.fail(cluster_queue, &key);
+        } else {
+            context.queues.fail_alone(cluster_queue, &key);
+        }
         context.patch_pending_status(1);
         tree.moved = true;
     } else {

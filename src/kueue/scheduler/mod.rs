@@ -18,6 +18,7 @@ mod snapshot;
 mod stranding;
 #[cfg(test)]
 mod tests;
+mod timed;
 mod topology;
 mod undo_log;
 
@@ -40,7 +41,7 @@ use super::change::Change;
 use super::client::{Limiter, Write};
 use super::queue::Manager;
 use super::store::Store;
-use crate::model::{ClusterQueueId, Note, Reaction, Time, WorkloadId};
+use crate::model::{ClusterQueueId, Note, Reaction, Scenario, Time, WorkloadId};
 use crate::runtime::{KueueRuntime, KueueTask};
 
 pub struct Scheduler {
@@ -50,6 +51,10 @@ pub struct Scheduler {
     running: bool,
     /// The scheduler waits for a rate-limited request of its own until this time.
     busy_until: Time,
+    /// See `Scenario::has_timed_cycles`.
+    is_timed: bool,
+    /// If cycles take time: when the scheduler went to sleep on heads for which Kueue goes on running cycles.
+    spinning_since: Option<Time>,
     run_queue: CohortRunQueue,
     cycle: Cycle,
     fast_forward: FastForward,
@@ -60,12 +65,14 @@ pub struct Scheduler {
 }
 
 impl Scheduler {
-    pub fn new(quota: &QuotaTree, shortcuts: Shortcuts) -> Scheduler {
+    pub fn new(scenario: &Scenario, quota: &QuotaTree, shortcuts: Shortcuts) -> Scheduler {
         Scheduler {
             shortcuts,
             awake: false,
             running: false,
             busy_until: Time::ZERO,
+            is_timed: scenario.has_timed_cycles(),
+            spinning_since: None,
             run_queue: CohortRunQueue::new(quota.len()),
             cycle: Cycle::default(),
             fast_forward: FastForward::default(),
@@ -107,7 +114,10 @@ impl Scheduler {
     fn run(&mut self, context: &mut SchedulerContext) -> Option<(WorkloadId, Write)> {
         // A tree that sleeps with heads is woken only if it can affect other trees, or usage can reorder its heads.
         if !self.running
-            && (context.trees_are_coupled() || context.cache.local_usage.is_on() || self.shortcuts != Shortcuts::All)
+            && (context.trees_are_coupled()
+                || context.cache.local_usage.is_on()
+                || self.is_timed
+                || self.shortcuts != Shortcuts::All)
         {
             self.run_queue.enqueue_spinning_cohorts();
         }
@@ -126,6 +136,13 @@ impl Scheduler {
                 CyclePhase::Over if let Some((workload, iteration)) = self.second_passes.pop_front() => {
                     self.cycle.outbox.extend(second_pass(context, workload, iteration));
                 }
+                CyclePhase::Over if self.is_timed => {
+                    if !self.begin_timed_cycle(context) {
+                        break;
+                    }
+                }
+                CyclePhase::Deciding(until) if until > context.rt.now() => return None,
+                CyclePhase::Deciding(_) => self.cycle.phase = CyclePhase::Processing,
                 CyclePhase::Over if !self.run_queue.any_later() => break,
                 CyclePhase::Over => {
                     self.run_queue.take_due(&mut self.cycle.roots);
@@ -261,6 +278,10 @@ impl Scheduler {
                     self.run_queue.trees[root].moved = true;
                 }
                 if self.run_queue.any_spinning() {
+                    // A scheduler that is in mid-cycle does not wake, and so would leave these trees asleep.
+                    if let CyclePhase::Deciding(_) = self.cycle.phase {
+                        self.run_queue.enqueue_spinning_cohorts();
+                    }
                     self.wake_unless_blocked(rt);
                 }
             }
@@ -321,7 +342,8 @@ impl Scheduler {
 
     #[cfg(test)]
     pub fn is_asleep(&self) -> bool {
-        !self.awake && self.cycle.phase == CyclePhase::Over
+        // Where cycles take time, a further look would not be over within the instant.
+        !self.awake && self.cycle.phase == CyclePhase::Over && !self.is_timed
     }
 
     #[cfg(test)]

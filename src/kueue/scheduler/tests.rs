@@ -21,7 +21,7 @@ fn writes(scenario: &Scenario, running: u32) -> (Vec<String>, Amount) {
         }
         let mut cache = Cache::new(&store, shortcuts);
         let mut queues = Manager::new(&store, &cache.quota, shortcuts);
-        let mut scheduler = Scheduler::new(&cache.quota, shortcuts);
+        let mut scheduler = Scheduler::new(scenario, &cache.quota, shortcuts);
         let (mut changed, mut said): (Vec<_>, _) = (store.workloads.ids().into_iter().collect(), Vec::new());
         loop {
             for id in changed.drain(..) {

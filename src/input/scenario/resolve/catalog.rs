@@ -69,6 +69,8 @@ impl<I: Id> Interner<I> {
 #[derive(Default)]
 pub struct Catalog {
     pub symbols: Interner<Symbol>,
+    /// The name of each scripted event that has one, with the event's position in `events`.
+    pub events: indexmap::IndexMap<String, (Symbol, usize)>,
     pub resources: Interner<ResourceId>,
     pub flavors: Interner<FlavorId>,
     pub cluster_queues: Interner<ClusterQueueId>,

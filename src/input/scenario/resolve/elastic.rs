@@ -8,8 +8,8 @@ use crate::input::syntax::document::Node;
 use crate::input::syntax::{limits, suggest};
 use crate::input::{Diagnostic, quoted};
 use crate::model::{
-    Action, Amount, Behaviour, BehaviourId, Duration, EventName, EventRef, LevelRequest, PodSet, Resize, Scenario,
-    ScriptedEvent, Shape, ShapeId, Table, When,
+    Action, Amount, Behaviour, BehaviourId, Duration, EventName, EventRef, LevelRequest, Moment, PodSet, Resize,
+    Scenario, ScriptedEvent, Shape, ShapeId, Table, When,
 };
 
 /// What the jobs' rows point to.
@@ -116,7 +116,7 @@ pub fn resize_events(names: &Catalog, templates: JobTemplates) -> Vec<ScriptedEv
             let event = EventRef { workload, name: EventName::Admitted, occurrence: 1 };
             for &(delay, resize) in &templates.behaviours[job.behaviour].resizes {
                 let action = Action::Resize(workload, resize);
-                events.push(ScriptedEvent { when: When::After { event, delay }, action });
+                events.push(ScriptedEvent { when: When::After { event: Moment::Event(event), delay }, action });
             }
         }
     }

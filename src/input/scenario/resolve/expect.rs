@@ -3,6 +3,7 @@
 use serde::Deserialize;
 
 use super::catalog::Catalog;
+use super::condition::{ConditionFields, resolve_condition};
 use super::kind_of;
 use crate::input::syntax::document::{At, Node};
 use crate::input::syntax::duration::DurationField;
@@ -10,20 +11,22 @@ use crate::input::syntax::values::words;
 use crate::input::syntax::{figure, suggest};
 use crate::input::{Diagnostic, quoted};
 use crate::model::{
-    AsStr, Constraint, Details, Duration, EventName, EventPattern, EventRef, Expectation, GroupBy, GroupSelector, Rule,
-    Scenario,
+    AsStr, Constraint, Details, Duration, EventName, EventPattern, EventRef, Expectation, GroupBy, GroupSelector,
+    Moment, Rule, Scenario,
 };
 
 #[cfg(test)]
 use super::schema::{BoundText, FigureText};
 
 /// Each kind of expectation, with the other keys that go with it.
-const KINDS: [(&str, &[&str]); 4] = [
+const KINDS: [(&str, &[&str]); 6] = [
     (
         "event",
         &["after", "within", "count", "reason", "requeueCount", "by", "clusterQueue", "flavor", "borrowing", "pods"],
     ),
     ("never", &["after", "for", "reason", "requeueCount", "by", "clusterQueue", "flavor", "borrowing", "pods"]),
+    ("eventually", &["after", "within"]),
+    ("consistently", &["after", "for"]),
     ("order", &[]),
     ("metric", &["queue", "atLeast", "atMost"]),
 ];
@@ -36,7 +39,7 @@ const DETAILS: [(&str, EventName); 4] = [
     ("borrowing", EventName::QuotaReserved),
 ];
 
-/// One of `event`, `never`, `order` and `metric`. `a.Evicted#2` is the second Evicted event of workload `a`.
+/// One of `event`, `never`, `eventually`, `consistently`, `order` and `metric`. `a.Evicted#2` is the second Evicted event of workload `a`.
 /// In `never`, and with `count`, `*.Evicted` is that event of any workload.
 #[derive(Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -46,12 +49,16 @@ pub struct ExpectationFields {
     event: Option<At<String>>,
     /// This event does not happen.
     never: Option<At<String>>,
+    /// This condition holds at some time.
+    eventually: Option<At<ConditionFields>>,
+    /// This condition holds all the time.
+    consistently: Option<At<ConditionFields>>,
     /// These events happen in this order.
     order: Option<Vec<At<String>>>,
     /// This figure is within `atLeast` and `atMost`: `wait_p95`, or for a group `wait_p95[queue=*]`.
     #[cfg_attr(test, schemars(with = "Option<FigureText>"))]
     metric: Option<At<String>>,
-    /// Count from this event, not from time zero.
+    /// Count from this event, or from the scripted event of this name, and not from time zero.
     after: Option<At<String>>,
     within: Option<DurationField>,
     #[serde(rename = "for")]
@@ -113,6 +120,12 @@ pub fn resolve_expectation(names: &Catalog, node: &Node) -> Result<Expectation, 
     kind_of(node, "expectation", &KINDS, &[])?;
     let rule = if let Some(event) = fields.event.as_ref().or(fields.never.as_ref()) {
         event_rule(names, event, &fields, node)?
+    } else if let Some(condition) = &fields.eventually {
+        let (after, within) = window(names, &fields)?;
+        Rule::Eventually { condition: resolve_condition(names, condition)?, after, within }
+    } else if let Some(condition) = &fields.consistently {
+        let (after, lasts) = window(names, &fields)?;
+        Rule::Consistently { condition: resolve_condition(names, condition)?, after, lasts }
     } else if fields.metric.is_some() {
         Rule::Metric(Vec::new())
     } else {
@@ -126,11 +139,16 @@ pub fn resolve_expectation(names: &Catalog, node: &Node) -> Result<Expectation, 
     Ok(Expectation { text: node.flow(), rule })
 }
 
+/// What an expectation counts from, and for how long.
+fn window(names: &Catalog, fields: &ExpectationFields) -> Result<(Option<Moment>, Duration), Diagnostic> {
+    let after = fields.after.as_ref().map(|after| moment(names, after)).transpose()?;
+    Ok((after, fields.within.or(fields.lasts).map_or(Duration::NEVER, |window| window.0)))
+}
+
 fn event_rule(names: &Catalog, text: &At<String>, fields: &ExpectationFields, node: &Node) -> Result<Rule, Diagnostic> {
     let event = event_pattern(names, text)?;
     let details = resolve_details(names, event.name, fields, node)?;
-    let after = fields.after.as_ref().map(|after| event_ref(names, after)).transpose()?;
-    let within = fields.within.or(fields.lasts).map_or(Duration::NEVER, |window| window.0);
+    let (after, within) = window(names, fields)?;
     Ok(match fields.count {
         Some(_) if event.occurrence > 1 => {
             return Err(node.error("`count` counts every such event, not one of them").help("take the #number out"));
@@ -185,7 +203,16 @@ fn event_pattern(names: &Catalog, text: &At<String>) -> Result<EventPattern, Dia
     resolved.map_err(|error| error.at(&text.place))
 }
 
-pub fn event_ref(names: &Catalog, text: &At<String>) -> Result<EventRef, Diagnostic> {
+/// Resolves an `after`. An event of the timeline has a dot, and the name of a scripted event has none.
+pub fn moment(names: &Catalog, text: &At<String>) -> Result<Moment, Diagnostic> {
+    if text.contains('.') || names.events.is_empty() {
+        return event_ref(names, text).map(Moment::Event);
+    }
+    let unknown = || suggest::unknown("event", text, names.events.keys().map(String::as_str)).at(&text.place);
+    names.events.get(&text.value).map(|&(name, _)| Moment::Scripted(name)).ok_or_else(unknown)
+}
+
+fn event_ref(names: &Catalog, text: &At<String>) -> Result<EventRef, Diagnostic> {
     let EventPattern { workload, name, occurrence } = event_pattern(names, text)?;
     let any = || text.place.error("`*` stands for any workload only in `never`, and with `count`");
     Ok(EventRef { workload: workload.ok_or_else(|| any().help("name one workload"))?, name, occurrence })

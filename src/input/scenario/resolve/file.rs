@@ -164,6 +164,8 @@ pub struct LatencyFields {
     pub controller: Option<Timing>,
     /// From a wake-up to the scheduler's cycles.
     pub scheduler: Option<Timing>,
+    /// A scheduling cycle, from its snapshot to its writes; 0 by default.
+    pub cycle: Option<Timing>,
     /// From admission, or from room appearing, to pods on nodes.
     pub pod_placement: Option<Timing>,
     /// From suspending an evicted Job to its having no active pods.

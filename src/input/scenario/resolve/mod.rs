@@ -8,6 +8,7 @@ mod client;
 mod cloud;
 mod cloud_fields;
 mod cluster_queue;
+mod condition;
 mod configuration;
 mod elastic;
 mod expect;
@@ -113,6 +114,7 @@ pub fn resolve(document: &Node, jobs: &JobList, cache: &JobTableCache, scope: Sc
     let objects = resolve_objects(names, warnings, topologies, document.items_at("manifests"))?;
     let nodes = file.nodes.as_deref().unwrap_or_default();
     let mut pools = resolve_pools(names, warnings, nodes)?;
+    script::declare_events(names, document)?;
     read_replacements(names, topologies, scope, document)?;
     resolve_answers(names, &file.checks.clone().unwrap_or_default())
         .map_err(|error| error.at(document.place_of("checks")))?;
@@ -205,10 +207,12 @@ fn latency(raw: Option<&At<LatencyFields>>, defaults: Latency) -> Result<Latency
     Ok(Latency {
         controller: or(raw.controller, defaults.controller)?,
         scheduler: or(raw.scheduler, defaults.scheduler)?,
+        cycle: or(raw.cycle, defaults.cycle)?,
         pod_placement: or(raw.pod_placement, defaults.pod_placement)?,
         pod_removal: or(raw.pod_removal, defaults.pod_removal)?,
         job_status: or(raw.job_status, defaults.job_status)?,
         requeue_batch: or(raw.requeue_batch, defaults.requeue_batch)?,
+        ..defaults
     })
 }
 

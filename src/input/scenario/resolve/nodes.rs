@@ -106,6 +106,7 @@ pub fn resolve_toleration(names: &mut Catalog, raw: &workload::TolerationFields)
         key: (!raw.key.is_empty()).then(|| names.symbols.id(&raw.key[..])),
         value: (!exists).then(|| names.symbols.id(&raw.value[..])),
         effect: effect.map(|effect| effect.0),
+        seconds: raw.toleration_seconds.map(|seconds| seconds.clamp(0, u32::MAX.into()) as u32),
     })
 }
 
@@ -128,12 +129,13 @@ pub fn resolve_constraints(
     })
 }
 
-/// The tolerations that the admission plugin ExtendedResourceToleration adds. Pools are resolved first, so a device
-/// whose name has no symbol yet is the key of no pool's taint.
+/// The tolerations that the admission plugin ExtendedResourceToleration adds. Pools and scripted taints come first, so
+/// a device whose name has no symbol yet is the key of no taint.
 fn device_tolerations(names: &Catalog, tolerates_devices: bool, requests: &Requests) -> Vec<Toleration> {
     let devices = requests.keys().filter(|name| tolerates_devices && is_device(name));
     let keys = devices.filter_map(|name| names.symbols.get(name));
-    keys.map(|key| Toleration { key: Some(key), value: None, effect: Some(TaintEffect::NoSchedule) }).collect()
+    keys.map(|key| Toleration { key: Some(key), value: None, effect: Some(TaintEffect::NoSchedule), seconds: None })
+        .collect()
 }
 
 fn resolve_term(names: &mut Catalog, term: &NodeSelectorTerm) -> Result<Vec<NodeRequirement>, Diagnostic> {

@@ -4,15 +4,17 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::catalog::Catalog;
+use super::condition::{ConditionFields, resolve_condition};
 use super::elastic::{JobTemplates, resolve_resize};
-use super::expect::event_ref;
+use super::expect::moment;
 use super::immutable::Originals;
 use super::jobs::LateSubmit;
 use super::kind_of;
-use super::nodes::find_node;
+use super::nodes::{find_node, resolve_taint};
 use super::objects::resolve_objects;
 use super::topology::Topologies;
 use super::warnings::Warnings;
+use crate::input::fields::workload::TaintFields;
 use crate::input::syntax::document::{At, Node};
 use crate::input::syntax::duration::DurationField;
 use crate::input::syntax::limits;
@@ -21,6 +23,7 @@ use crate::input::{Diagnostic, quoted};
 use crate::model::{
     Action, AsStr, Delay, Duration, JobId, LocalQueueId, NodeId, Pool, PoolId, Reaction, ScriptedEvent, Table, When,
 };
+use crate::model::{Moment, NodeTaint, Taint, TaintEffect};
 
 #[cfg(test)]
 use super::schema::ManifestsSchema;
@@ -28,11 +31,17 @@ use super::schema::ManifestsSchema;
 /// Stands for every flavor, or every queue.
 const ALL: &str = "all";
 const MOST_SLOWDOWN: f64 = 1e6;
+/// The key of the taint that Kubernetes gives a cordoned node.
+const UNSCHEDULABLE: &str = "node.kubernetes.io/unschedulable";
+/// The keys of the NoExecute taints for which the admission plugin DefaultTolerationSeconds gives pods a toleration.
+const TOLERATED_BY_DEFAULT: [&str; 2] = ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];
 
 /// Each action of an event, with the other keys that go with it.
 const ACTIONS: &[(&str, &[&str])] = &[
     ("scale", &["count", "drain"]),
     ("loseNode", &["for"]),
+    ("taintNode", &["taint", "for"]),
+    ("cordonNode", &["for"]),
     ("stockout", &["for"]),
     ("failStarts", &["for"]),
     ("disrupt", &["for"]),
@@ -46,6 +55,8 @@ const ACTIONS: &[(&str, &[&str])] = &[
     ("kueue", &["for"]),
     ("slowControlPlane", &["for"]),
     ("lose", &["workload"]),
+    // An event with a name needs no action, since others can follow it.
+    ("name", &[]),
 ];
 
 /// One action, and when it is taken.
@@ -53,10 +64,14 @@ const ACTIONS: &[(&str, &[&str])] = &[
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct EventFields {
+    /// What `after` and `submitAfter` call this event. It has no dot.
+    name: Option<String>,
     at: Option<DurationField>,
-    /// In place of `at`: an event of the timeline, such as `a.Evicted#2`.
+    /// In place of `at`: an event of the timeline, such as `a.Evicted#2`, or the name of an earlier event of this list.
     after: Option<At<String>>,
-    /// How long after that event.
+    /// From `at`, `after` or the start of the run on, the event waits until this holds.
+    wait_for: Option<At<ConditionFields>>,
+    /// How long after that event, or after the condition holds.
     delay: Option<DurationField>,
     /// How long it lasts; `never` (the default) for no end.
     #[serde(rename = "for")]
@@ -68,6 +83,11 @@ pub struct EventFields {
     drain: Option<bool>,
     /// This node goes, and its pods fail. It is back when the event is over.
     lose_node: Option<String>,
+    /// This node gets `taint`.
+    taint_node: Option<String>,
+    taint: Option<TaintFields>,
+    /// This node takes no new pods.
+    cordon_node: Option<String>,
     /// No new pod of this flavor, or of `all`, is placed.
     stockout: Option<String>,
     /// Admissions from this LocalQueue, or from `all`, are placed but never ready.
@@ -123,6 +143,29 @@ pub struct DelayFields {
     takes: DurationField,
 }
 
+/// Records the names that others may use before the events are resolved: those of the events, and the keys of their
+/// taints.
+pub fn declare_events(names: &mut Catalog, document: &Node) -> Result<(), Diagnostic> {
+    for (index, node) in document.items_at("events").iter().enumerate() {
+        if let Some(key) = node.get("taint").and_then(|taint| taint.text_at("key")) {
+            names.symbols.id(key);
+        }
+        if node.get("name").is_none() {
+            continue;
+        }
+        let Some(name) = node.read::<EventFields>()?.name else { continue };
+        if name.contains('.') {
+            let error = node.place_of("name").error(format!("the event's name {} has a dot", quoted(&name)));
+            return Err(error.help("take it out: in `after`, a dot means an event of a workload"));
+        }
+        if names.events.insert(name.clone(), (names.symbols.id(&name[..]), index)).is_some() {
+            let error = node.place_of("name").error(format!("two events are named {}", quoted(&name)));
+            return Err(error.help("give each its own name"));
+        }
+    }
+    Ok(())
+}
+
 pub fn resolve_events(
     names: &mut Catalog,
     warnings: &mut Warnings,
@@ -134,14 +177,19 @@ pub fn resolve_events(
     let (nodes, originals) = (document.items_at("events"), Originals::of(document));
     let mut largest: Table<PoolId, u64> = pools.values().map(|pool| pool.most.into()).collect();
     let mut most_nodes: u64 = largest.values().sum();
-    let mut events = Vec::new();
-    for node in nodes {
+    let (mut events, mut marks) = (Vec::new(), Vec::new());
+    for (index, node) in nodes.iter().enumerate() {
         let fields: EventFields = node.read()?;
-        let kind = kind_of(node, "event", ACTIONS, &["at", "after", "delay"])?;
+        let kind = kind_of(node, "event", ACTIONS, &["name", "at", "after", "waitFor", "delay"])?;
+        let mark = fields.name.as_ref().map(|name| Action::Mark(names.symbols.id(&name[..])));
         let action = if kind == "apply" {
             let mut applied = node.items_at("apply").to_vec();
             applied.retain(|object| originals.accepts(object, warnings));
             resolve_objects(names, warnings, topologies, &applied).map(Action::Apply)
+        } else if let Some(mark) = mark.clone().filter(|_| kind == "name") {
+            Ok(mark)
+        } else if let Some(name) = fields.taint_node.as_ref().or(fields.cordon_node.as_ref()) {
+            resolve_node_taint(names, name, &fields, pools)
         } else if let Some(workload) = &fields.resize {
             resolve_resize(names, templates, workload, fields.pod_set.as_deref(), fields.pods)
         } else {
@@ -154,18 +202,24 @@ pub fn resolve_events(
             most_nodes += growth;
             limits::NODES.check(most_nodes).map_err(|error| error.at(node.place_of("count")))?;
         }
-        events
-            .push(ScriptedEvent { when: resolve_when(names, &fields).map_err(|error| error.at(&node.place))?, action });
+        let when = resolve_when(names, index, &fields, &mut marks).map_err(|error| error.at(&node.place))?;
+        events.push(ScriptedEvent { when, action });
+        marks.extend(mark.filter(|_| kind != "name").map(|action| ScriptedEvent { when, action }));
     }
     for (node, event) in nodes.iter().zip(&events) {
-        if let Action::LoseNode { node: NodeId { pool, index }, .. } = event.action
+        if let Action::LoseNode { node: id, .. } | Action::TaintNode { taint: NodeTaint { node: id, .. }, .. } =
+            event.action
+            && let NodeId { pool, index } = id
             && u64::from(index) >= largest[pool]
         {
+            let key = ["taintNode", "cordonNode"].into_iter().find(|key| node.get(key).is_some()).unwrap_or("loseNode");
             let (name, most) = (quoted(&names.pools.table()[pool]), largest[pool]);
-            let error = node.place_of("loseNode").error(format!("the pool {name} never has a node {index}"));
+            let error = node.place_of(key).error(format!("the pool {name} never has a node {index}"));
             return Err(error.help(format!("its nodes are numbered from 0, and it has {most} at most")));
         }
     }
+    // Each mark comes after its event's action, which is due at the same time.
+    events.append(&mut marks);
     Ok(events)
 }
 
@@ -173,8 +227,8 @@ pub fn resolve_events(
 pub fn late_submits(names: &Catalog, late: &[LateSubmit]) -> Result<Vec<ScriptedEvent>, Diagnostic> {
     let mut events = Vec::new();
     for &(id, ref after, delay) in late {
-        let event = event_ref(names, after)?;
-        if event.workload == id {
+        let event = moment(names, after)?;
+        if matches!(event, Moment::Event(event) if event.workload == id) {
             return Err(after
                 .place
                 .error("the workload waits for an event of its own")
@@ -186,21 +240,63 @@ pub fn late_submits(names: &Catalog, late: &[LateSubmit]) -> Result<Vec<Scripted
     Ok(events)
 }
 
-fn resolve_when(names: &Catalog, fields: &EventFields) -> Result<When, Diagnostic> {
-    match (fields.at, &fields.after, fields.delay) {
-        (Some(DurationField(Duration::NEVER)), ..) | (.., Some(DurationField(Duration::NEVER))) => {
-            Err(Diagnostic::error("the event's time is `never`").help("give a time, or take the event out"))
-        }
-        (Some(at), None, None) => Ok(When::At(at.instant())),
-        (None, Some(after), delay) => {
-            Ok(When::After { event: event_ref(names, after)?, delay: delay.unwrap_or_default().0 })
+/// When the event at `index` happens. A wait that begins at a time follows a mark, which is added to `marks`.
+fn resolve_when(
+    names: &mut Catalog,
+    index: usize,
+    fields: &EventFields,
+    marks: &mut Vec<ScriptedEvent>,
+) -> Result<When, Diagnostic> {
+    if [fields.at, fields.delay].iter().flatten().any(|time| time.0 == Duration::NEVER) {
+        return Err(Diagnostic::error("the event's time is `never`").help("give a time, or take the event out"));
+    }
+    if let Some(after) = &fields.after
+        && names.events.get(&after.value).is_some_and(|&(_, other)| other >= index)
+    {
+        let error = after.place.error(format!("the event {} does not come before this one", quoted(after)));
+        return Err(error.help("list the events in the order in which they follow each other"));
+    }
+    let after = fields.after.as_ref().map(|after| moment(names, after)).transpose()?;
+    let condition = fields.wait_for.as_ref().map(|condition| resolve_condition(names, condition)).transpose()?;
+    let delay = fields.delay.unwrap_or_default().0;
+    match (fields.at, after, condition) {
+        (Some(at), None, None) if fields.delay.is_none() => Ok(When::At(at.instant())),
+        (None, Some(event), None) => Ok(When::After { event, delay }),
+        (None, after, Some(condition)) => Ok(When::WaitFor { after, condition, delay }),
+        (Some(at), None, Some(condition)) => {
+            let name = names.symbols.id(&format!("events.{index}")[..]);
+            marks.push(ScriptedEvent { when: When::At(at.instant()), action: Action::Mark(name) });
+            Ok(When::WaitFor { after: Some(Moment::Scripted(name)), condition, delay })
         }
         _ => Err(Diagnostic::error("the event needs one time")
-            .help("give it either `at: 1h`, or `after: a.Evicted` with an optional `delay`")),
+            .help("give it either `at: 1h`, or `after: a.Evicted` or a `waitFor` with an optional `delay`")),
     }
 }
 
-/// Any action but `apply` and `resize`.
+fn resolve_node_taint(
+    names: &mut Catalog,
+    node: &str,
+    fields: &EventFields,
+    pools: &Table<PoolId, Pool>,
+) -> Result<Action, Diagnostic> {
+    let (node, cordons) = (find_node(names, node, pools)?, fields.cordon_node.is_some());
+    let taint = match &fields.taint {
+        _ if cordons => {
+            Taint { key: names.symbols.id(UNSCHEDULABLE), value: names.symbols.id(""), effect: TaintEffect::NoSchedule }
+        }
+        Some(taint) if !taint.key.is_empty() => resolve_taint(names, taint),
+        _ => {
+            let error = Diagnostic::error("`taintNode` needs a `taint` with a key");
+            return Err(error.help("add one, as in `taint: {key: maintenance, effect: NoSchedule}`"));
+        }
+    };
+    let key = &names.symbols.table()[taint.key][..];
+    let is_tolerated_by_default = taint.effect == TaintEffect::NoExecute && TOLERATED_BY_DEFAULT.contains(&key);
+    let lasts = fields.lasts.map_or(Duration::NEVER, |lasts| lasts.0);
+    Ok(Action::TaintNode { taint: NodeTaint { node, taint, cordons, is_tolerated_by_default }, lasts })
+}
+
+/// The actions that need no function of their own.
 fn resolve_action(names: &Catalog, fields: &EventFields, pools: &Table<PoolId, Pool>) -> Result<Action, Diagnostic> {
     let lasts = fields.lasts.map_or(Duration::NEVER, |lasts| lasts.0);
     Ok(if let Some(pool) = &fields.scale {
@@ -247,7 +343,7 @@ fn resolve_action(names: &Catalog, fields: &EventFields, pools: &Table<PoolId, P
     })
 }
 
-fn known_queue(names: &Catalog, name: &str) -> Result<LocalQueueId, Diagnostic> {
+pub fn known_queue(names: &Catalog, name: &str) -> Result<LocalQueueId, Diagnostic> {
     names.find_queue(None, name)?.ok_or_else(|| names.unknown_queue(name))
 }
 

@@ -10,7 +10,7 @@ use super::room::{Eligible, PodKind, PodLoad, TopologyRoom};
 use crate::kueue::Shortcuts;
 use crate::model::{
     Amount, DomainId, Flavor, Id, NodeConstraints, NodeId, PodSet, PodsByLeaf, ResourceId, Resources, Scenario,
-    Shortfall, Topology, TopologyFailure, TopologyId,
+    Shortfall, Taint, Topology, TopologyFailure, TopologyId,
 };
 
 /// Which usage a search sees.
@@ -38,6 +38,8 @@ pub struct FlavorTopology<'a> {
     /// For each leaf in order, the nodes that belong to the flavor and are ready and schedulable.
     nodes: Vec<Vec<NodeId>>,
     node_count: usize,
+    /// The taints that nodes have besides those of their pools.
+    taints: FxHashMap<NodeId, Vec<Taint>>,
     /// Indexed by [`View`].
     rooms: [TopologyRoom<'a>; 2],
     eligible: FxHashMap<NodeConstraints, Eligible>,
@@ -56,6 +58,7 @@ impl<'a> FlavorTopology<'a> {
             shortcuts,
             nodes: vec![Vec::new(); topology.domains_at(topology.lowest()).len()],
             node_count: 0,
+            taints: FxHashMap::default(),
             rooms: std::array::from_fn(|_| TopologyRoom::new(topology, scenario.names.resources.len())),
             eligible: FxHashMap::default(),
         })
@@ -83,6 +86,15 @@ impl<'a> FlavorTopology<'a> {
             nodes.push(node);
         }
         self.node_count += nodes.len();
+    }
+
+    /// Returns whether the node's taints have changed.
+    pub fn set_taints(&mut self, node: NodeId, taints: &[Taint]) -> bool {
+        let has_changed = self.taints.insert(node, taints.to_vec()).unwrap_or_default() != taints;
+        if has_changed {
+            self.eligible.clear();
+        }
+        has_changed
     }
 
     /// Sums the leaf's capacity anew, from the room that each of its nodes has for topology-aware workloads.
@@ -215,7 +227,11 @@ impl<'a> FlavorTopology<'a> {
             let (pool, tolerations) =
                 (&self.scenario.pools[node.pool], constraints.tolerations.iter().chain(&self.spec.tolerations));
             constraints.accept_node_of(pool, node.index)
-                && !pool.taints.iter().any(|taint| taint.repels(tolerations.clone()))
+                && !pool
+                    .taints
+                    .iter()
+                    .chain(self.taints.get(&node).into_iter().flatten())
+                    .any(|taint| taint.repels(tolerations.clone()))
         };
         let leaves = self.topology.domains_at(self.topology.lowest());
         let leaves: Vec<_> =

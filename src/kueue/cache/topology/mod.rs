@@ -10,7 +10,8 @@ mod room;
 #[cfg(test)]
 mod tests;
 
-use rustc_hash::FxHashMap;
+use crate::runtime::TaintedNode;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 pub use self::flavor::View;
@@ -78,6 +79,7 @@ pub struct TopologyCache<'a> {
     unshared: Vec<Change>,
     /// What pods without a topology assignment take of each node.
     other_usage: FxHashMap<NodeId, Table<ResourceId, i128>>,
+    cordoned: FxHashSet<NodeId>,
 }
 
 impl<'a> TopologyCache<'a> {
@@ -96,8 +98,14 @@ impl<'a> TopologyCache<'a> {
                 with_hosts().filter(|(each, other)| *each != id && own().any(|&node| other.leaf_of(node).is_some()));
             overlapping[id] = others.map(|(other, _)| other).collect();
         }
-        let mut cache =
-            TopologyCache { scenario, flavors, overlapping, unshared: Vec::new(), other_usage: FxHashMap::default() };
+        let mut cache = TopologyCache {
+            scenario,
+            flavors,
+            overlapping,
+            unshared: Vec::new(),
+            other_usage: FxHashMap::default(),
+            cordoned: FxHashSet::default(),
+        };
         for (pool, spec) in scenario.pools.iter().filter(|_| !scenario.topologies.is_empty()) {
             for index in 0..spec.count {
                 cache.set_node(NodeId { pool, index }, true);
@@ -169,7 +177,19 @@ impl<'a> TopologyCache<'a> {
 
     /// A node is usable while it exists, is ready and is not cordoned.
     pub fn set_node(&mut self, node: NodeId, is_usable: bool) {
-        self.update(node, Some(is_usable));
+        self.update(node, Some(is_usable && !self.cordoned.contains(&node)));
+    }
+
+    /// Follows a node's scripted taints. Returns whether they have changed.
+    pub fn set_taints(&mut self, node: NodeId, state: &TaintedNode) -> bool {
+        let mut has_changed = if state.is_cordoned { self.cordoned.insert(node) } else { self.cordoned.remove(&node) };
+        if has_changed {
+            self.set_node(node, state.is_ready);
+        }
+        for flavor in self.flavors.values_mut().flatten() {
+            has_changed |= flavor.set_taints(node, &state.taints);
+        }
+        has_changed
     }
 
     pub fn delete_node(&mut self, node: NodeId) {

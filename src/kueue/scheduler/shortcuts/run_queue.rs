@@ -124,6 +124,11 @@ impl CohortRunQueue {
         }
     }
 
+    /// The trees that have gone to sleep with heads. Some may have lost them since.
+    pub fn spinning(&self) -> &[QuotaNodeId] {
+        &self.spinning
+    }
+
     /// Whether some tree sleeps with heads on its heaps.
     pub fn any_spinning(&self) -> bool {
         !self.spinning.is_empty()
