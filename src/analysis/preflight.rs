@@ -99,6 +99,9 @@ impl<'a> PreflightCheck<'a> {
 
     fn obstacle(&mut self, (queue, shape): (LocalQueueId, ShapeId)) -> Option<String> {
         let (names, shape) = (&self.scenario.names, &self.scenario.shapes[shape]);
+        if let Some(fault) = shape.claim_fault() {
+            return Some(format!("can never be queued: {}", names.symbols[fault]));
+        }
         let never = |cause: String| Some(format!("can never be admitted: {cause}"));
         let Some(local) = self.objects.local_queues[queue].filter(|_| self.objects.is_open(queue)) else {
             return never(format!("LocalQueue {} is missing or stopped", names.local_queues[queue]));
@@ -160,6 +163,10 @@ impl<'a> PreflightCheck<'a> {
                 room if room < admitted.pods.into() && awaits_nodes && self.scenario.autoscales() => Some(format!(
                     "can never be admitted{flavor}: under a topology Kueue waits for the nodes, and with no \
                      ProvisioningRequest nothing asks the autoscaler for them"
+                )),
+                0 if set.requests.iter().any(|&(resource, _)| self.scenario.is_claimed(resource)) => Some(format!(
+                    "can never start{flavor}: a pod fits no node, by the devices that it claims, or by its requests, \
+                     labels or taints"
                 )),
                 0 => Some(format!("can never start{flavor}: a pod fits no node, by its requests, labels or taints")),
                 _ => Some(format!("can never start{flavor}: the nodes cannot hold all the pods at once")),

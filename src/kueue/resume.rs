@@ -6,8 +6,8 @@ use super::Kueue;
 use super::client::{self, WatchEvent};
 use super::store::{Evicted, JobStatus, Provisioning, Reclaimable, Reservation, Workload};
 use crate::model::{
-    CheckRetries, CheckState, ClusterState, Duration, EventKind, Holding, PodsCondition, Readiness, SharedSort, Time,
-    WorkloadId, WorkloadState,
+    CheckRetries, CheckState, ClusterState, Duration, EventKind, Hold, Holding, PodsCondition, Readiness, SharedSort,
+    Time, WorkloadId, WorkloadState,
 };
 use crate::runtime::{ClusterCommand, KueueRuntime, PendingCheck};
 
@@ -119,7 +119,7 @@ fn stored(rt: &KueueRuntime, id: WorkloadId, state: &WorkloadState) -> Workload 
     Workload {
         created: state.created,
         active: !state.inactive,
-        hold: state.hold,
+        hold: state.hold.or(new.hold),
         reservation,
         evicted: state.evicted.map(|(reason, stamp)| Evicted { reason, stamp, exactly: stamp }),
         requeued_false_reason: state.requeued_false_reason,
@@ -176,7 +176,8 @@ fn state_of(rt: &KueueRuntime, id: WorkloadId, workload: &Workload) -> WorkloadS
         retries: workload.provisioning.iter().map(retries).collect(),
         created: workload.created,
         inactive: !workload.active,
-        hold: workload.hold,
+        // A claim's fault follows from the scenario, which may differ when the state is resumed.
+        hold: workload.hold.filter(|&hold| hold != Hold::ClaimFault),
         holding,
         evicted: workload.evicted.map(|evicted| (evicted.reason, evicted.stamp)),
         requeued_false_reason: workload.requeued_false_reason,

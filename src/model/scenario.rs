@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::{
-    Action, Behaviour, BehaviourId, CheckController, CheckId, Delay, Duration, Expectation, Flavor, FlavorId, Job,
-    JobId, Latency, Names, Object, Placement, Pool, PoolId, PoolTerms, Reply, ScriptedEvent, Settings, Shape, ShapeId,
-    Symbol, Table, TieBreak, Time, Topology, TopologyId, Window,
+    Action, Amount, Behaviour, BehaviourId, CheckController, CheckId, Delay, Duration, Expectation, Flavor, FlavorId,
+    Job, JobId, Latency, Names, Object, Placement, Pool, PoolId, PoolTerms, Reply, ResourceId, ScriptedEvent, Settings,
+    Shape, ShapeId, Symbol, Table, TieBreak, Time, Topology, TopologyId, Window,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -21,6 +21,9 @@ pub struct Scenario {
     pub objects: Vec<Object>,
     /// Empty when pods always find room.
     pub pools: Table<PoolId, Pool>,
+    /// The resources that nodes have by their ResourceSlices, each with what Kueue takes every node to have. Kueue reads
+    /// no slice when it places pods, so it sees no limit on claimed devices, and none of an extended resource.
+    pub device_resources: Vec<(ResourceId, Amount)>,
     /// The topologies that some flavor names.
     pub topologies: Table<TopologyId, Topology>,
     pub placement: Placement,
@@ -72,6 +75,17 @@ impl Scenario {
             }
         }
         flavors
+    }
+
+    /// What topology-aware scheduling takes a node of the pool to have of the resource.
+    pub fn room_seen_by_kueue(&self, pool: &Pool, resource: ResourceId) -> Amount {
+        let of_slices = self.device_resources.iter().find(|(each, _)| *each == resource);
+        of_slices.map_or_else(|| pool.room(resource), |&(_, room)| room)
+    }
+
+    /// Whether the resource stands for devices that pods claim, and so is not among the requests that Kueue reads.
+    pub fn is_claimed(&self, resource: ResourceId) -> bool {
+        self.device_resources.contains(&(resource, Amount::UNLIMITED))
     }
 
     pub fn autoscales(&self) -> bool {

@@ -51,6 +51,8 @@ pub enum Hold {
     AdmissionGated,
     OnHold,
     WaitingForReplacementPods,
+    /// See `Shape::claim_fault`.
+    ClaimFault,
 }
 
 /// A workload's quota reservation, and the pods that use the quota.

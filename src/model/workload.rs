@@ -75,6 +75,12 @@ impl Shape {
             .find(|&other| other != set && self.pod_sets[other].topology_request().group == Some(group))
     }
 
+    /// Why Kueue never queues such a workload, if it does not.
+    #[inline]
+    pub fn claim_fault(&self) -> Option<Symbol> {
+        self.pod_sets.iter().find_map(|set| set.claim_fault)
+    }
+
     /// The pod set with this name, which is unique in a shape. An unknown name gives the first pod set.
     pub fn pod_set(&self, name: Symbol) -> &PodSet {
         self.pod_sets.iter().find(|set| set.name == name).unwrap_or(&self.pod_sets[0])
@@ -87,10 +93,12 @@ pub struct PodSet {
     pub pods: u32,
     /// Equal to `pods` unless partial admission is allowed.
     pub min_pods: u32,
-    /// What one pod takes of a node.
+    /// What one pod takes of a node, the devices that it claims included.
     pub requests: Resources,
     /// What one pod takes of quota: `requests` after exclusions and transformations. Never `pods`.
     pub charged: Resources,
+    /// Why Kueue cannot work out the quota of the pods' devices, and the fix. Worded to follow a colon.
+    pub claim_fault: Option<Symbol>,
     pub constraints: NodeConstraints,
     pub topology: Option<Box<TopologyRequest>>,
 }

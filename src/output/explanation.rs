@@ -69,6 +69,9 @@ impl ExplanationWriter<'_> {
             (None, _) => format!("was deactivated {after}, and never came back."),
         };
         let mut lines = life.endless.as_ref().map_or(vec![first], |wait| self.endless(wait));
+        if let Some(fault) = self.scenario.shape_of(life.workload).claim_fault() {
+            lines.push(format!("Kueue never queues it: {}.", self.names.symbols[fault]));
+        }
         let is_deactivated = matches!(last_event, Some(EventKind::Deactivated { .. }));
         let delays = || life.parts.iter().filter(|part| part.cause != Cause::Running);
         // After a final deactivation, Kueue's reaction time would be misleading as the largest cause.
@@ -306,6 +309,7 @@ impl ExplanationWriter<'_> {
             Cause::Recovering => "waiting for a pod to recover",
             Cause::Deactivated => "deactivated",
             Cause::NotRequeued => "reactivated, but not requeued",
+            Cause::ClaimFault => "out of its queue, because Kueue cannot charge its devices",
             Cause::Gated => "not queued, because another controller gates its admission",
             Cause::OnHold => "not queued, because its job is on hold or scaled to zero",
             Cause::ReplacementPods => "not queued, because its pod group waits for replacement pods",

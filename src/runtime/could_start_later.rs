@@ -18,6 +18,7 @@ pub struct Attempts<'a> {
 pub fn could_have_started(scenario: &Scenario, seed: u64, workload: JobId, attempts: &Attempts) -> bool {
     let future_attempts = FutureAttempts { scenario, workload, attempts };
     could_start(scenario, seed, workload, attempts.starts)
+        && scenario.shape_of(workload).claim_fault().is_none()
         && !future_attempts.starts_fail_for_ever()
         && scenario.shape_of(workload).pod_sets.iter().all(|set| fits_some_node(scenario, set))
         && future_attempts.has_usable_queue()

@@ -75,6 +75,11 @@ impl<'a> KueueRuntime<'a> {
         &self.shared.scenario.workloads[job]
     }
 
+    #[inline]
+    pub fn has_claim_fault(&self, job: &Job) -> bool {
+        self.shared.scenario.shapes[job.shape].claim_fault().is_some()
+    }
+
     /// The Job's present size, which only an elastic job's owner changes.
     pub fn pod_counts(&self, job: JobId) -> PodCounts {
         self.shared.pod_counts(job)

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::kubectl::KubectlRefusal;
-use super::slim::{keep, text};
+use super::slim::{items, keep, text};
 use crate::input::Diagnostic;
 
 pub struct SnapshotKind {
@@ -41,6 +41,26 @@ pub const OBJECTS: [SnapshotKind; 11] = [
     kind("limitranges", "spec", "a request that a job leaves out takes no quota"),
 ];
 
+/// The kinds of dynamic resource allocation. The `config` of a class or a claim is left out, since it is a driver's own
+/// text. `basic` and the fields beside `exactly` are those of v1beta1.
+pub const DEVICES: [SnapshotKind; 3] = [
+    kind(
+        "deviceclasses.resource.k8s.io",
+        "metadata.creationTimestamp spec.selectors spec.extendedResourceName",
+        "no claim finds a device, and extended resources are charged under their own names",
+    ),
+    kind(
+        "resourceclaimtemplates.resource.k8s.io",
+        "spec.spec.devices.requests spec.spec.devices.constraints",
+        "a Workload with a claim takes the quota that its admission shows, and one that waits is never queued",
+    ),
+    kind(
+        "resourceslices.resource.k8s.io",
+        "spec.driver spec.nodeName spec.pool spec.devices",
+        "pods find devices on any node, and a claim with selectors is never queued",
+    ),
+];
+
 pub const NODES: SnapshotKind = kind(
     "nodes",
     "metadata.labels spec.taints spec.unschedulable status.allocatable status.conditions.type status.conditions.status
@@ -73,7 +93,7 @@ pub const WORKLOADS: SnapshotKind = kind(
 /// The fields of a pod spec to keep. Of a feature that is not modelled, only enough is kept to warn about it.
 const POD_SPEC: &str = "containers.resources.requests containers.resources.limits initContainers.resources.requests
     initContainers.resources.limits initContainers.restartPolicy overhead resources nodeSelector tolerations priority
-    restartPolicy priorityClassName runtimeClassName resourceClaims.name topologySpreadConstraints.topologyKey
+    restartPolicy priorityClassName runtimeClassName resourceClaims topologySpreadConstraints.topologyKey
     affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution
     affinity.podAffinity.requiredDuringSchedulingIgnoredDuringExecution.topologyKey
     affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution.topologyKey";
@@ -112,6 +132,10 @@ pub fn workload(object: &Value) -> Value {
         condition.extend(uid.map(|uid| ("message".to_owned(), format!("(UID: {uid})").into())));
     }
     workload
+}
+
+pub fn has_claims(workload: &Value) -> bool {
+    items(&workload["spec"]["podSets"]).iter().any(|set| !items(&set["template"]["spec"]["resourceClaims"]).is_empty())
 }
 
 pub fn node(object: &Value) -> Value {

@@ -36,6 +36,8 @@ pub struct OtherPods<'a> {
     under_topology: FxHashSet<String>,
     /// How many pods take room although some jobs would preempt them.
     doubtful: usize,
+    /// How many pods outside Kueue have resource claims.
+    with_claims: usize,
 }
 
 /// Whether the Workload is made of plain pods. Such a Workload does not show what owns the pods.
@@ -61,8 +63,18 @@ impl<'a> OtherPods<'a> {
         let under_topology = nodes.iter().filter(|node| priorities.is_under_topology(node));
         let under_topology = under_topology.map(|node| text(&node["metadata"]["name"]).to_owned()).collect();
         let (by_name, by_owner, hosts, others, pod_nodes, serving) = Default::default();
-        let mut other_pods =
-            OtherPods { by_name, by_owner, hosts, others, pod_nodes, serving, priorities, under_topology, doubtful: 0 };
+        let mut other_pods = OtherPods {
+            by_name,
+            by_owner,
+            hosts,
+            others,
+            pod_nodes,
+            serving,
+            priorities,
+            under_topology,
+            doubtful: 0,
+            with_claims: 0,
+        };
         for workload in workloads.iter().filter(|workload| holds_quota(workload) || is_of_pods(workload)) {
             let metadata = &workload["metadata"];
             let namespace = text(&metadata["namespace"]);
@@ -100,6 +112,7 @@ impl<'a> OtherPods<'a> {
             None if can_be_preempted && self.priorities.yields_to_every_job(&pod["spec"]) => {}
             None => {
                 self.doubtful += usize::from(can_be_preempted && self.priorities.yields_to_some_job(&pod["spec"]));
+                self.with_claims += usize::from(!node.is_empty() && !items(&pod["spec"]["resourceClaims"]).is_empty());
                 let requests = PodSpec::deserialize(&pod["spec"]).map(|spec| spec.requests()).unwrap_or_default();
                 let held = self.others.entry(node.to_owned()).or_default();
                 for (resource, amount) in requests.into_iter().chain([("pods".into(), Quantity::whole(1))]) {
@@ -123,6 +136,11 @@ impl<'a> OtherPods<'a> {
                            room here, so those jobs may start sooner";
             Diagnostic::warning(format!("{message}: {}", self.doubtful))
         })
+    }
+
+    pub fn warning_of_claims(&self) -> Option<Diagnostic> {
+        let message = "pods outside Kueue whose claimed devices count as free here, so jobs may start too soon";
+        (self.with_claims > 0).then(|| Diagnostic::warning(format!("{message}: {}", self.with_claims)))
     }
 
     /// Subtracts the requests of pods outside Kueue from the node's `allocatable`.

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::installation::Installation;
-use super::kinds::{self, NODES, OBJECTS, PODS, SnapshotKind, WORKLOADS};
+use super::kinds::{self, DEVICES, NODES, OBJECTS, PODS, SnapshotKind, WORKLOADS};
 use super::kubectl::{Kubectl, KubectlRefusal};
 use super::pods::{OtherPods, UNFINISHED, is_of_pods};
 use super::preemptible::Priorities;
@@ -74,11 +74,23 @@ impl ClusterSnapshot {
         }
         let Installation { configuration, release, is_down } = Installation::find(kubectl, &mut reader.warnings)?;
         let mut nodes = reader.ask(&NODES, None, |node| Some(kinds::node(&node)))?.unwrap_or_default();
+        let mut without_devices = Vec::new();
+        for kind in &DEVICES {
+            match kubectl.list(kind.resource, None, |object| Some(kind.keep(&object)))? {
+                Ok(found) => objects.extend(found),
+                Err(refusal) => without_devices.push((kind, refusal)),
+            }
+        }
         // What changes fastest is read last.
         let workloads = reader.ask(&WORKLOADS, None, |workload| Some(kinds::workload(&workload)))?;
         let time = Timestamp::now();
         reader.check()?;
         let listed = workloads.as_deref().unwrap_or_default();
+        // Most clusters use no dynamic resource allocation, and lose nothing without these kinds.
+        let maps_classes = configuration.iter().any(|each| each.to_string().contains("deviceClassNames"));
+        if maps_classes || listed.iter().any(kinds::has_claims) {
+            reader.warnings.extend(without_devices.into_iter().map(|(kind, refusal)| kind.warning(refusal)));
+        }
         let mut other_pods = OtherPods::new(listed, &nodes, Priorities::new(&objects, listed));
         if !nodes.is_empty() || listed.iter().any(is_of_pods) {
             reader.ask(&PODS, Some(UNFINISHED), |pod| {
@@ -89,7 +101,7 @@ impl ClusterSnapshot {
         for node in nodes.iter_mut() {
             other_pods.leave_room(node);
         }
-        reader.warnings.extend(other_pods.warning());
+        reader.warnings.extend(other_pods.warning().into_iter().chain(other_pods.warning_of_claims()));
         let OtherPods { pod_nodes, serving, .. } = other_pods;
         // With no nodes to look up, the pods' hosts say nothing.
         let pod_nodes = if nodes.is_empty() { BTreeMap::new() } else { pod_nodes };

@@ -66,8 +66,9 @@ fn no_room(scenario: &Scenario, shape: &Shape, flavor: FlavorId, shortfall: Shor
     let Shortfall { set, required, pods, room } = shortfall;
     let (names, set) = (&scenario.names, shape.pod_set(set));
     let request = set.topology_request();
-    let takes_a_node =
-        |pool: &Pool| set.requests.iter().any(|&(resource, amount)| amount.times(2) > pool.room(resource));
+    let takes_a_node = |pool: &Pool| {
+        set.requests.iter().any(|&(resource, amount)| amount.times(2) > scenario.room_seen_by_kueue(pool, resource))
+    };
     let in_nodes = pods > 1 && scenario.pools.values().all(takes_a_node);
     let mut need =
         if in_nodes { format!("{pods} whole nodes") } else { format!("room for {}", counted(pods as usize, "pod")) };

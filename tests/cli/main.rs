@@ -4,6 +4,7 @@ mod advice;
 mod cloud;
 mod compare;
 mod deploy;
+mod devices;
 mod diagnostics;
 mod docs;
 mod elastic;

@@ -160,6 +160,30 @@ fn the_folder_runs_as_it_is_and_holds_no_secret() {
 }
 
 #[test]
+fn a_snapshot_has_the_devices_or_says_what_it_lacks() {
+    let cluster = Cluster::new();
+    cluster.0.write("api/resourceslices.error", "Error from server (Forbidden)");
+    assert!(!cluster.snapshot("").exits(0).stderr.contains("resourceslices"));
+
+    let mut waiting = Workload::new("claims", -5, 1);
+    waiting.0["spec"]["podSets"][0]["template"]["spec"]["resourceClaims"] =
+        json!([{"name": "gpu", "resourceClaimTemplateName": "one"}]);
+    cluster.0.write("api/workloads", dump(&[waiting]));
+    let devices = json!({"requests": [{"exactly": {"deviceClassName": "gpu"}}], "config": [{"opaque": SECRET}]});
+    let template = json!({"metadata.namespace": "default", "spec.spec.devices": devices});
+    cluster.serve("resourceclaimtemplates", [object("resource.k8s.io/v1", "ResourceClaimTemplate", "one", template)]);
+    cluster.snapshot("").exits(0).complains("may not list resourceslices");
+    assert!(!cluster.everything().contains(SECRET));
+    let forecast = |flags: &str| {
+        cluster.0.run(&format!("forecast live/scenario.yaml --seeds 3 --arrivals none --out out {flags}")).exits(0);
+        cluster.0.csv("out/forecast.csv")[0]["waits_for"].clone()
+    };
+    assert!(forecast("").contains("deviceClassMappings"));
+    let mapped = forecast("--set 'kueue.resources.deviceClassMappings=[{name: gpus, deviceClassNames: [gpu]}]'");
+    assert_eq!(mapped, "a flavor of gpus that suits it");
+}
+
+#[test]
 fn a_pod_that_a_job_would_preempt_takes_no_room_except_under_a_topology() {
     let cluster = Cluster::new();
     let spec = json!({"nodeName": "n1", "priority": -10, "containers": container(2)});

@@ -56,6 +56,8 @@ pub enum Cause {
     OnHold,
     /// The workload's pod group lacks pods, and Kueue does not queue the workload until they are replaced.
     ReplacementPods,
+    /// Kueue cannot work out the quota of the workload's devices, and so does not queue it.
+    ClaimFault,
     /// The workload is evicted, and has not released its quota yet.
     Leaving,
     /// One of Kueue's API requests waits for the client's rate limiter.

@@ -337,6 +337,9 @@ impl Explainer {
                 Cause::KueueDown
             }
             _ if self.requests > 0 && self.deactivated.is_none() => Cause::RateLimit,
+            Stage::Queued if tracker.setup.scenario.shape_of(self.workload).claim_fault().is_some() => {
+                Cause::ClaimFault
+            }
             Stage::Queued if tracker.setup.is_open_to(self.workload) => return self.charge_in_queue(tracker),
             Stage::Queued | Stage::Drained => Cause::QueueClosed,
             Stage::Leaving(reason) if reason.is_preemption() => return (Cause::Preempted, self.preemptor),

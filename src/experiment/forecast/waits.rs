@@ -75,6 +75,7 @@ impl FirstVerdicts<'_> {
             None if let Some(hold) = state.hold => match hold {
                 Hold::AdmissionGated => Cause::Gated,
                 Hold::OnHold => Cause::OnHold,
+                Hold::ClaimFault => Cause::ClaimFault,
                 Hold::WaitingForReplacementPods => Cause::ReplacementPods,
             },
             None if state.is_backing_off() => Cause::Backoff,
@@ -83,6 +84,9 @@ impl FirstVerdicts<'_> {
     }
 
     fn in_queue(&self, setup: &Setup, id: JobId) -> BlamedCause {
+        if self.scenario.shape_of(id).claim_fault().is_some() {
+            return (Cause::ClaimFault, None);
+        }
         let Some(queue) = setup.cluster_queue_of(id).filter(|_| setup.is_open_to(id)) else {
             return (Cause::QueueClosed, None);
         };

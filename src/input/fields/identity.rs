@@ -12,6 +12,7 @@ use crate::model::{AsStr, worded};
 pub const HOSTNAME: &str = "kubernetes.io/hostname";
 pub const DEFAULT_NAMESPACE: &str = "default";
 pub const KUEUE_GROUP: &str = "kueue.x-k8s.io";
+pub const DEVICE_GROUP: &str = "resource.k8s.io";
 
 worded! {
     /// The kinds that a scenario keeps as objects. Code compares kinds by their order here: each kind comes before the
@@ -21,6 +22,9 @@ worded! {
         PriorityClass = "PriorityClass",
         WorkloadPriorityClass = "WorkloadPriorityClass",
         Topology = "Topology",
+        DeviceClass = "DeviceClass",
+        ResourceSlice = "ResourceSlice",
+        ResourceClaimTemplate = "ResourceClaimTemplate",
         ResourceFlavor = "ResourceFlavor",
         ProvisioningRequestConfig = "ProvisioningRequestConfig",
         AdmissionCheck = "AdmissionCheck",
@@ -35,6 +39,7 @@ impl Kind {
         match self {
             Kind::Namespace => "",
             Kind::PriorityClass => "scheduling.k8s.io",
+            _ if self.is_of_devices() => DEVICE_GROUP,
             _ => KUEUE_GROUP,
         }
     }
@@ -42,6 +47,10 @@ impl Kind {
     /// Builds a v1beta2 manifest of this kind, which must be in Kueue's API group.
     pub fn object(self, metadata: Value, spec: Value) -> Value {
         json!({"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": self.word(), "metadata": metadata, "spec": spec})
+    }
+
+    pub fn is_of_devices(self) -> bool {
+        matches!(self, Kind::DeviceClass | Kind::ResourceSlice | Kind::ResourceClaimTemplate)
     }
 
     pub fn is_priority_class(self) -> bool {
@@ -85,7 +94,7 @@ pub fn api_of(object: &Node) -> Result<Api, Diagnostic> {
 pub struct Identity {
     pub kind: Kind,
     pub name: String,
-    /// Empty for all kinds but LocalQueue.
+    /// Empty for all kinds but LocalQueue and ResourceClaimTemplate.
     pub namespace: String,
 }
 
@@ -120,7 +129,8 @@ impl Identity {
         let Some(name) = object.text_at("metadata.name").filter(|name| !name.is_empty()) else {
             return Err(object.error(format!("the {} has no name", kind.word())).help("add `metadata: {name: ...}`"));
         };
-        let namespace = if kind == Kind::LocalQueue { namespace_of(object) } else { "" };
+        let namespace =
+            if matches!(kind, Kind::LocalQueue | Kind::ResourceClaimTemplate) { namespace_of(object) } else { "" };
         Ok(Identity { namespace: namespace.to_owned(), ..Identity::new(kind, name) })
     }
 }

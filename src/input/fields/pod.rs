@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::workload::{LabelMap, NodeSelectorTerm, PodSetFields, Requests, TolerationFields};
+use super::workload::{ClaimFields, LabelMap, NodeSelectorTerm, PodSetFields, Requests, TolerationFields};
 use crate::input::syntax::quantity::Quantity;
 
 /// The `spec` of a pod template. Keys that are not listed here are ignored.
@@ -18,7 +18,7 @@ pub struct PodSpec {
     pub tolerations: Vec<TolerationFields>,
     affinity: Affinity,
     topology_spread_constraints: Vec<IgnoredAny>,
-    resource_claims: Vec<IgnoredAny>,
+    resource_claims: Vec<PodClaim>,
     scheduling_gates: Vec<SchedulingGate>,
     pub runtime_class_name: Option<String>,
     pub priority_class_name: Option<String>,
@@ -33,6 +33,14 @@ pub struct PodSpec {
 struct Container {
     resources: ContainerResources,
     restart_policy: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct PodClaim {
+    name: Option<String>,
+    resource_claim_template_name: Option<String>,
+    resource_claim_name: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -73,8 +81,16 @@ impl PodSpec {
     /// Converts the spec to a pod set, without a name, pod counts or a topology request.
     pub fn pod_set(self) -> PodSetFields {
         let terms = self.affinity.node_affinity.required.node_selector_terms.clone();
+        let claim = |PodClaim { name, resource_claim_template_name, resource_claim_name }| ClaimFields {
+            name,
+            resource_claim_template_name,
+            resource_claim_name,
+            admitted_with: None,
+        };
         PodSetFields {
             requests: Some(self.requests()),
+            resource_claims: (!self.resource_claims.is_empty())
+                .then(|| self.resource_claims.into_iter().map(claim).collect()),
             node_selector: Some(self.node_selector).filter(|labels| !labels.is_empty()),
             node_affinity: Some(terms).filter(|terms| !terms.is_empty()),
             tolerations: Some(self.tolerations).filter(|tolerations| !tolerations.is_empty()),
@@ -90,10 +106,6 @@ impl PodSpec {
             && self.topology_spread_constraints.is_empty());
         let uses = [
             (spreads, "pod affinity and topology spread are not modelled, so pods may find nodes too easily"),
-            (
-                !self.resource_claims.is_empty(),
-                "resource claims (DRA) are not modelled, so their devices take no quota",
-            ),
             (
                 self.runtime_class_name.is_some() && self.overhead.is_empty(),
                 "any overhead of the RuntimeClass is not counted, nor any node selector or tolerations that it adds",

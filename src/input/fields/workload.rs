@@ -73,6 +73,8 @@ optional_fields! {
         resizes: Vec<ResizeFields>,
         /// What each pod asks for.
         requests: Requests,
+        /// The devices that each pod claims.
+        resource_claims: Vec<ClaimFields>,
         node_selector: LabelMap,
         /// Required node affinity: the terms, of which one must hold.
         node_affinity: Vec<NodeSelectorTerm>,
@@ -136,6 +138,8 @@ optional_fields! {
         min_pods: u32,
         /// What each pod asks for.
         requests: Requests,
+        /// The devices that each pod claims.
+        resource_claims: Vec<ClaimFields>,
         node_selector: LabelMap,
         /// Required node affinity: the terms, of which one must hold.
         node_affinity: Vec<NodeSelectorTerm>,
@@ -157,6 +161,7 @@ impl WorkloadFields {
             pods: self.pods,
             min_pods: self.min_pods,
             requests: None,
+            resource_claims: self.resource_claims.clone(),
             node_selector: self.node_selector.clone(),
             node_affinity: self.node_affinity.clone(),
             tolerations: self.tolerations.clone(),
@@ -178,6 +183,7 @@ impl WorkloadFields {
         let set = sets.remove(0);
         (self.pods, self.min_pods, self.requests) = (set.pods, set.min_pods, set.requests);
         (self.node_selector, self.node_affinity) = (set.node_selector, set.node_affinity);
+        self.resource_claims = set.resource_claims;
         WorkloadFields { tolerations: set.tolerations, topology_request: set.topology_request, ..self }
     }
 }
@@ -267,6 +273,24 @@ pub struct TolerationFields {
     /// How long the pod stays on a node that `taintNode` gives this NoExecute taint.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub toleration_seconds: Option<i64>,
+}
+
+/// As in a pod's `resourceClaims`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct ClaimFields {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// A ResourceClaimTemplate in the workload's namespace.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resource_claim_template_name: Option<String>,
+    /// Kueue never queues a workload that has this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resource_claim_name: Option<String>,
+    /// The quota that a cluster charged for all the pod's claims together. It counts if a template is not given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub admitted_with: Option<Requests>,
 }
 
 /// As in a node's spec.

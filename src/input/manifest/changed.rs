@@ -13,7 +13,7 @@ pub fn for_apply(object: &Node, raw: Option<&Node>) -> Option<Value> {
     let kind = Identity::of(object).ok()?.kind;
     let usual = match kind {
         Kind::Namespace => "v1".to_owned(),
-        Kind::PriorityClass => format!("{}/v1", kind.group()),
+        _ if kind == Kind::PriorityClass || kind.is_of_devices() => format!("{}/v1", kind.group()),
         _ => format!("{}/v1beta2", kind.group()),
     };
     let mut object = object.clone();

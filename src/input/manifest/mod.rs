@@ -4,6 +4,7 @@ mod changed;
 pub mod compare;
 mod configuration;
 mod configuration_rules;
+pub mod devices;
 pub mod gates;
 pub mod jobs;
 mod limit_ranges;
@@ -283,7 +284,10 @@ fn essentials(document: &Node) -> Node {
     }
     if let Some(metadata) = document.get("metadata") {
         let is_kept = |key: &str| {
-            matches!(key, "name" | "namespace") || (key == "labels" && document.text_at("kind") == Some("Namespace"))
+            matches!(key, "name" | "namespace")
+                || (key == "labels" && document.text_at("kind") == Some("Namespace"))
+                // Of the DeviceClasses of one extended resource, the newest counts.
+                || (key == "creationTimestamp" && document.find("spec.extendedResourceName").is_some())
         };
         let kept = metadata.entries().iter().filter(|(key, _)| is_kept(key));
         *object.entry("metadata") = Node::map(kept.cloned().collect(), &metadata.place);

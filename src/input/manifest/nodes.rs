@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::devices::Inventory;
 use crate::input::fields::identity::HOSTNAME;
 use crate::input::syntax::document::Node;
 use crate::input::trace::iso_date;
@@ -23,7 +24,9 @@ const POOL_LABELS: [&str; 6] = [
 const TAINTS_OF_A_FAULT: [&str; 2] = ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];
 
 /// Nodes that differ only in their host name make one pool. Cordoned and not-ready nodes are not in its `count`.
-pub fn pools(nodes: &[Node], warnings: &mut Vec<Diagnostic>) -> Vec<Node> {
+pub fn pools(nodes: &[Node], mut devices: Inventory, warnings: &mut Vec<Diagnostic>) -> Vec<Node> {
+    let sets = devices.sets();
+    let devices = devices.counts_by_node(&sets);
     let mut open: Vec<_> = nodes.iter().collect();
     let mut leave_out = |is_closed: fn(&Node) -> bool, state: &str| {
         let closed: Vec<_> = open.extract_if(.., |node| is_closed(node)).collect();
@@ -44,7 +47,8 @@ pub fn pools(nodes: &[Node], warnings: &mut Vec<Diagnostic>) -> Vec<Node> {
     let mut groups: Vec<Vec<&Node>> = Vec::new();
     let mut positions = FxHashMap::default();
     for node in open.into_iter().chain(down) {
-        let position = *positions.entry(description(node).flow()).or_insert(groups.len());
+        let own_devices = node.text_at("metadata.name").and_then(|name| devices.get(name));
+        let position = *positions.entry((description(node).flow(), own_devices)).or_insert(groups.len());
         match groups.get_mut(position) {
             Some(members) => members.push(node),
             None => groups.push(vec![node]),

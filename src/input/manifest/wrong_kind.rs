@@ -2,7 +2,7 @@
 //! reads.
 
 use super::{Kind, OTHER_KUEUE_KINDS, cluster_refuses};
-use crate::input::fields::identity::{KUEUE_GROUP, group_of};
+use crate::input::fields::identity::{DEVICE_GROUP, KUEUE_GROUP, group_of};
 use crate::input::syntax::document::Node;
 use crate::input::syntax::suggest;
 use crate::input::{Diagnostic, quoted};
@@ -56,7 +56,7 @@ pub fn refusal(document: &Node) -> Option<Diagnostic> {
     };
     // Another project may have a kind of the same name. Kueue's own versions are checked where they are read.
     let is_wrong = match group == wanted {
-        true => raw != usual && !wanted.ends_with(KUEUE_GROUP),
+        true => raw != usual && !wanted.ends_with(KUEUE_GROUP) && wanted != DEVICE_GROUP,
         false => !group.contains('.') || group.contains("kueue") || suggest::nearest(group, [wanted]).is_some(),
     };
     if is_wrong {

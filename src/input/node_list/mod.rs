@@ -48,7 +48,8 @@ impl NodeList {
             return Err(file.error("it holds no Node objects").help("write it with `kubectl get nodes -o json`"));
         }
         let mut warnings = Vec::new();
-        NodeList { pools: manifest::nodes::pools(&nodes, &mut warnings), warnings }.unless_empty(file)
+        NodeList { pools: manifest::nodes::pools(&nodes, Default::default(), &mut warnings), warnings }
+            .unless_empty(file)
     }
 
     /// Reads a file of Node objects, the output of `sinfo`, or a CSV.

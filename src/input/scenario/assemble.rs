@@ -10,6 +10,7 @@ use super::overrides::{self, Change, PODS_READY, SWITCHES, Stage};
 use super::resolve::{self, Resolved, Scope, assume};
 use super::swap::Swap;
 use crate::input::fields::workload::ManifestJob;
+use crate::input::manifest::devices::Inventory;
 use crate::input::manifest::jobs::{JobManifest, Submitted};
 use crate::input::manifest::{Identity, LimitRanges, Manifests, Refusals, gates, jobs, nodes, release, release_rules};
 use crate::input::node_list::NodeList;
@@ -161,7 +162,8 @@ impl Assembly {
         self.warnings.append(&mut manifests.warnings);
         self.warnings.extend(manifests.ignored());
         self.refusals.extend(manifests.refusals);
-        let mut pools = nodes::pools(&manifests.nodes, &mut self.warnings);
+        let devices = Inventory::of(&mut manifests.objects.iter().map(|(_, object)| object));
+        let mut pools = nodes::pools(&manifests.nodes, devices, &mut self.warnings);
         nodes::name_apart(&mut pools, self.document.items_at("nodes"));
         let objects = manifests.objects.into_iter().map(|(_, object)| object).collect();
         for (key, items) in [("manifests", objects), ("nodes", pools)] {
@@ -238,7 +240,7 @@ impl Assembly {
             for (identity, object) in brought.objects {
                 if identity.kind.can_be_applied() {
                     objects.push(object);
-                } else if known.insert(identity.clone()) {
+                } else if !identity.kind.is_of_devices() && known.insert(identity.clone()) {
                     // Nothing can use a new namespace or class before the event, so the object can exist from the
                     // start.
                     manifests.objects.push((identity, object));

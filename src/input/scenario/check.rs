@@ -57,15 +57,54 @@ pub fn check(paths: &[PathBuf], release: Option<Release>) -> Vec<(Place, Result<
         _ => &[],
     });
     let defined = Arc::new(objects.map(|(identity, _)| identity.clone()).collect());
-    let verdict = |content, path: &Path| match content {
+    let mut never_queued = never_queued(&contents, &defined, &sets);
+    let mut verdict = |content, path: &Path| match content {
         Content::Scenario(documents) => scenario(path, documents, &sets),
-        Content::Manifests(found, documents) => manifests(path, documents, &found, &defined, &sets),
+        Content::Manifests(found, documents) => {
+            manifests(path, documents, &found, &defined, &sets).map(|mut checked| {
+                if has_claims(&found) {
+                    checked.warnings.append(&mut never_queued);
+                }
+                checked
+            })
+        }
         Content::Standalone(checked) => Ok(checked),
     };
     contents
         .into_iter()
         .map(|(content, path)| (Place::file(&path), content.and_then(|content| verdict(content, &path))))
         .collect()
+}
+
+fn has_claims(manifests: &Manifests) -> bool {
+    manifests.jobs.iter().any(|job| job.object.descendants().any(|(key, _)| key == "resourceClaims"))
+}
+
+/// Warns of the jobs that Kueue would never queue for their claims. That depends on all the manifests together. If
+/// these do not resolve, the checks of the single files report it.
+fn never_queued(
+    contents: &[(Result<Content, Diagnostic>, PathBuf)],
+    defined: &Arc<BTreeSet<Identity>>,
+    sets: &[Override],
+) -> Vec<Diagnostic> {
+    let (mut request, mut files, mut is_needed) = (Request::default(), Files::new(None), false);
+    for (content, path) in contents {
+        if let Ok(Content::Manifests(found, documents)) = content {
+            is_needed |= has_claims(found);
+            request.files.push(path.clone());
+            files = files.holding(path, documents.clone());
+        }
+    }
+    let source = is_needed.then(|| Source::with_files(&request, files).ok()).flatten();
+    let Some((Resolved { scenario, .. }, _)) = source.and_then(|it| it.resolve_in(sets, Scope::PartOf(defined)).ok())
+    else {
+        return Vec::new();
+    };
+    let warning = |(job, name)| {
+        let fault = &scenario.names.symbols[scenario.shape_of(job).claim_fault()?];
+        Some(Diagnostic::warning(format!("with these files, {} is never queued: {fault}", crate::input::quoted(name))))
+    };
+    scenario.names.workloads.iter().filter_map(warning).collect()
 }
 
 /// Reads a file and decides what kind of input it is. `None` for an empty file.

@@ -84,7 +84,9 @@ impl Swap {
     /// An error if the branch changes a Node and the simulation would not show the change. `shows_nodes` says whether
     /// any simulated pool differs from the baseline's.
     pub fn hidden_nodes(&self, shows_nodes: bool) -> Option<Diagnostic> {
-        let pool = |node: &Node| Node::list(nodes::pools(std::slice::from_ref(node), &mut Vec::new()), &node.place);
+        let pool = |node: &Node| {
+            Node::list(nodes::pools(std::slice::from_ref(node), Default::default(), &mut Vec::new()), &node.place)
+        };
         let new: FxHashMap<_, _> = self.new.nodes.iter().map(|node| (name(node), node)).collect();
         let is_changed =
             |old: &&Node| new.get(name(old)).is_none_or(|new| !is_same("nodes", Some(&pool(old)), Some(&pool(new))));

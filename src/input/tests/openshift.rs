@@ -43,7 +43,11 @@ fn each_gang_policy_has_its_timeout() {
 #[test]
 fn a_field_that_is_left_out_is_named() {
     operator("gangScheduling: {byWorkload: {patience: 3}}").warns("`patience` is not a field of the operator");
-    operator("resources: {deviceClassMappings: [{name: gpu, deviceClassNames: [a]}]}").warns("deviceClassMappings");
+}
+
+#[test]
+fn the_mappings_of_device_classes_are_read() {
+    operator("resources: {deviceClassMappings: [{name: gpu, deviceClassNames: []}]}").fails("has no DeviceClass");
 }
 
 #[test]

@@ -53,7 +53,7 @@ pub const OWN: [(&str, RowField); 7] = [
 ];
 
 /// The fields that jobs share through a template, in the order of a native trace's columns.
-pub const FIELDS: [(&str, CellKind); 34] = [
+pub const FIELDS: [(&str, CellKind); 35] = [
     ("namespace", CellKind::Text),
     ("queue", CellKind::Text),
     ("priority", CellKind::Number),
@@ -61,6 +61,7 @@ pub const FIELDS: [(&str, CellKind); 34] = [
     ("pods", CellKind::Number),
     ("minPods", CellKind::Number),
     ("requests", CellKind::Json),
+    ("resourceClaims", CellKind::Json),
     ("nodeSelector", CellKind::Json),
     ("nodeAffinity", CellKind::Json),
     ("tolerations", CellKind::Json),

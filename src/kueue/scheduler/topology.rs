@@ -20,6 +20,8 @@ pub fn mismatch(
     group: &ResourceGroup,
 ) -> Option<TopologyFailure> {
     let request = set.topology_request();
+    let is_requested_of_group =
+        |&(each, _): &(_, _)| group.resources.contains(&each) && !snapshot.scenario.is_claimed(each);
     match flavor.topology.map(|id| &snapshot.scenario.topologies[id]) {
         Some(_) if !asks_for_topology(snapshot, head, set) => Some(TopologyFailure::NotAsked),
         Some(topology) if !request.suits(topology) => Some(
@@ -28,7 +30,7 @@ pub fn mismatch(
                 .find(|&label| topology.level_of(label).is_none())
                 .map_or(TopologyFailure::Levels, TopologyFailure::NoSuchLevel),
         ),
-        None if request.is_explicit() && set.requests.iter().any(|(each, _)| group.resources.contains(each)) => {
+        None if request.is_explicit() && set.requests.iter().any(is_requested_of_group) => {
             Some(TopologyFailure::NoTopology)
         }
         _ => None,

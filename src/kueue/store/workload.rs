@@ -14,7 +14,7 @@ pub struct Workload {
     pub uid: Uid,
     pub created: Time,
     pub active: bool,
-    /// What keeps the Workload out of its queue, if anything. Set only when a run resumes, and never cleared.
+    /// What keeps the Workload out of its queue, if anything. Never cleared.
     pub hold: Option<Hold>,
     pub queue: LocalQueueId,
     /// The current pod sets and priority. A new priority, or reclaimed pods, give the Workload another shape.
@@ -134,7 +134,7 @@ impl Workload {
             uid: rt.uid(workload, submissions),
             created: rt.second(),
             active: true,
-            hold: None,
+            hold: rt.has_claim_fault(spec).then_some(Hold::ClaimFault),
             queue: spec.queue,
             shape: spec.shape,
             first_shape: spec.shape,

@@ -158,6 +158,10 @@ pub fn waits_for(variant: &ForecastVariant, prediction: &WorkloadForecast) -> St
         Cause::NoNode => "nodes".into(),
         Cause::Starting => "its pods to be ready".into(),
         Cause::Deactivated => "reactivation".into(),
+        Cause::ClaimFault => {
+            let fault = variant.scenario.shape_of(prediction.workload).claim_fault();
+            format!("devices that Kueue can charge: {}", fault.map_or("", |fault| &names.symbols[fault]))
+        }
         Cause::Gated => "the removal of its admission gate".into(),
         Cause::OnHold => "its job, which is on hold or scaled to zero".into(),
         Cause::ReplacementPods => "replacement pods".into(),

@@ -25,7 +25,6 @@ impl Change {
         let is_modelled = match (kind, &self.key.words()[..]) {
             (None, ["description" | "version" | "compare" | "variants" | "$schema", ..]) => false,
             (None, ["kueue", "featureGates", gate]) => Gate::from_word(gate).is_some(),
-            (None, ["kueue", "resources", field, ..]) => *field != "deviceClassMappings",
             (None, ["kueue", "clientConnection", ..] | ["kueue", "controller", "groupKindConcurrency", ..]) => true,
             (None, ["kueue", section, ..]) => {
                 SWITCHES.contains(section) || ["resources", "featureGates", "apiVersion"].contains(section)

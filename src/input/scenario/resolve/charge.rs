@@ -5,11 +5,10 @@ use std::str::FromStr;
 
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 
+use super::devices::mappings::DeviceClassMapping;
 use super::gates::{FeatureGates, Gate};
 use super::rejected;
-use super::warnings::Warnings;
 use crate::input::fields::workload::Requests;
 use crate::input::syntax::document::At;
 use crate::input::syntax::quantity::Quantity;
@@ -25,9 +24,8 @@ pub struct ResourceRules {
     /// Resources whose names start so take no quota.
     exclude_resource_prefixes: Option<Vec<String>>,
     transformations: Option<Vec<At<Transformation>>>,
-    /// Not modelled.
-    #[cfg_attr(test, schemars(with = "Option<Vec<serde_json::Value>>"))]
-    device_class_mappings: Option<Vec<IgnoredAny>>,
+    /// The resources under which the devices of each DeviceClass take quota.
+    pub device_class_mappings: Option<Vec<At<DeviceClassMapping>>>,
 }
 
 #[derive(PartialEq, Deserialize)]
@@ -95,7 +93,6 @@ pub struct Charges {
 }
 
 pub fn resolve_charges(
-    warnings: &mut Warnings,
     rules: Option<At<ResourceRules>>,
     gates: &FeatureGates,
     quirks: Quirks,
@@ -120,11 +117,7 @@ pub fn resolve_charges(
             return Err(rejected(&place, why).help("put all its outputs in one"));
         }
     }
-    if rules.device_class_mappings.is_some_and(|mappings| !mappings.is_empty()) {
-        let message = "dynamic resource allocation (`deviceClassMappings`) is not modelled: devices asked for by \
-                       claim take no quota here, so waits come out too short";
-        warnings.add(place.not_modelled(message).help("write those devices into the workloads' `requests`"));
-    }
+
     Ok(charges)
 }
 

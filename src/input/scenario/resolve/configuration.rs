@@ -8,6 +8,7 @@ use serde::Deserialize;
 use super::catalog::Catalog;
 use super::charge::{Charges, ResourceRules, resolve_charges};
 use super::client::{ClientConnection, client_limit};
+use super::devices::mappings::DeviceRules;
 use super::gates::{FeatureGates, Gate, read_gates};
 use super::pods_ready::{WaitForPodsReady, resolve_pods_ready};
 use super::rejected;
@@ -70,6 +71,7 @@ struct UsageSharing {
 pub struct Configured {
     pub settings: Settings,
     pub charges: Charges,
+    pub devices: DeviceRules,
     /// The default latencies, which a feature gate can change.
     pub latency: Latency,
     pub has_topologies: bool,
@@ -100,7 +102,10 @@ pub fn resolve_configuration(
         false => resolve_pods_ready(warnings, fields.wait_for_pods_ready.as_ref(), api, release, &feature_gates)?,
     };
     let usage = fields.admission_fair_sharing.filter(|_| feature_gates.is_on(Gate::AdmissionFairSharing));
-    let mut charges = resolve_charges(warnings, fields.resources, &feature_gates, quirks)?;
+    let mut resources = fields.resources;
+    let mappings = resources.as_mut().and_then(|rules| rules.value.device_class_mappings.take());
+    let devices = DeviceRules::new(mappings.unwrap_or_default(), &feature_gates)?;
+    let mut charges = resolve_charges(resources, &feature_gates, quirks)?;
     charges.has_pods_ready = pods_ready.is_some();
     charges.max_timeout = pods_ready.and_then(|rules| rules.max_timeout_on_workload);
     charges.reclaims_running_pods = release < Release::V0_20 && feature_gates.is_on(Gate::ReclaimablePods);
@@ -118,7 +123,7 @@ pub fn resolve_configuration(
         gates: feature_gates.of_scheduler(release),
         client,
     };
-    Ok(Configured { settings, charges, latency: latency(&feature_gates), has_topologies, feature_gates })
+    Ok(Configured { settings, charges, devices, latency: latency(&feature_gates), has_topologies, feature_gates })
 }
 
 /// Warns of queue fields that have no effect because fair sharing is off. Queues are often exported without the

@@ -20,6 +20,11 @@ worded! {
         FairSharingPreemptWithinNominal = "FairSharingPreemptWithinNominal",
         FairSharingPrioritizeNonBorrowing = "FairSharingPrioritizeNonBorrowing",
         FlavorFungibilityPreserveScanProgress = "FlavorFungibilityPreserveScanProgress",
+        KueueDraIntegration = "KueueDRAIntegration",
+        KueueDraIntegrationConsumableCapacity = "KueueDRAIntegrationConsumableCapacity",
+        KueueDraIntegrationExtendedResource = "KueueDRAIntegrationExtendedResource",
+        KueueDraIntegrationPartitionableDevices = "KueueDRAIntegrationPartitionableDevices",
+        KueueDraRejectWorkloadsWhenDraDisabled = "KueueDRARejectWorkloadsWhenDRADisabled",
         PartialAdmission = "PartialAdmission",
         PrioritizePreemptorWorkloads = "PrioritizePreemptorWorkloads",
         QuotaCheckStrategy = "QuotaCheckStrategy",
@@ -85,6 +90,11 @@ pub struct FeatureGates {
 impl FeatureGates {
     pub fn is_on(&self, gate: Gate) -> bool {
         is_on(gate.word(), self.chosen.get(&gate).copied(), self.release)
+    }
+
+    /// For a gate that was off, or did not exist, before the release `0.minor`.
+    pub fn is_on_since(&self, gate: Gate, minor: i64) -> bool {
+        self.is_on(gate) && (self.chosen.contains_key(&gate) || i64::from(self.release.minor) >= minor)
     }
 
     pub fn of_scheduler(&self, release: Release) -> Gates {

@@ -10,6 +10,7 @@ mod cloud_fields;
 mod cluster_queue;
 mod condition;
 mod configuration;
+mod devices;
 mod elastic;
 mod expect;
 pub mod file;
@@ -44,6 +45,7 @@ use crate::input::{Code, Diagnostic, Place};
 use crate::model::{ClientLimit, Dist, Duration, Latency, Scenario, Settings, Time};
 use catalog::Catalog;
 use configuration::{note_idle_fields, resolve_configuration};
+use devices::Devices;
 use elastic::{JobTemplates, note_resizes_in_topology, resize_events};
 use expect::resolve_expectation;
 use file::{LatencyFields, ScenarioFile};
@@ -115,10 +117,13 @@ pub fn resolve(document: &Node, jobs: &JobList, cache: &JobTableCache, scope: Sc
     let nodes = file.nodes.as_deref().unwrap_or_default();
     let mut pools = resolve_pools(names, warnings, nodes)?;
     script::declare_events(names, document)?;
+    let mut devices = Devices::new(document, configured.devices)?;
+    let device_resources = devices.add_to_pools(names, warnings, nodes, &mut pools);
     read_replacements(names, topologies, scope, document)?;
     resolve_answers(names, &file.checks.clone().unwrap_or_default())
         .map_err(|error| error.at(document.place_of("checks")))?;
     let mut templates = TemplateResolver::new(names, warnings, topologies, scope, &file, &configured.charges, &latency);
+    templates.devices = devices;
     let late = jobs::resolve_jobs(&mut templates, document, &file.defaults.clone().unwrap_or_default(), jobs, cache)?;
     let (shapes, behaviours) = templates.into_tables();
     let templates = JobTemplates { shapes: &shapes, behaviours: &behaviours };
@@ -149,6 +154,7 @@ pub fn resolve(document: &Node, jobs: &JobList, cache: &JobTableCache, scope: Sc
         names: names.take_names(),
         objects,
         pools,
+        device_resources,
         events,
         is_what_if: false,
     };

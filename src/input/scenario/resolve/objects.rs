@@ -79,6 +79,7 @@ pub fn declare_objects(
             Kind::ResourceFlavor => _ = names.flavors.id(&identity.name[..]),
             Kind::Topology => declare_topology(names, warnings, topologies, &identity, node)?,
             Kind::ClusterQueue | Kind::ProvisioningRequestConfig => {}
+            Kind::DeviceClass | Kind::ResourceSlice | Kind::ResourceClaimTemplate => {}
         }
         names.defined.insert(identity);
     }
@@ -151,6 +152,7 @@ fn resolve_object(
             resolve_local_queue(names, warnings, identity, node)?,
         ),
         Kind::WorkloadPriorityClass | Kind::PriorityClass | Kind::Namespace | Kind::Topology => return Ok(None),
+        Kind::DeviceClass | Kind::ResourceSlice | Kind::ResourceClaimTemplate => return Ok(None),
     }))
 }
 

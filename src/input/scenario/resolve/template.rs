@@ -10,6 +10,7 @@ use super::Scope;
 use super::by_release::{default_priority, note_parallelism_above_completions, resolve_timeouts};
 use super::catalog::Catalog;
 use super::charge::Charges;
+use super::devices::{Devices, PodUse};
 use super::elastic::resolve_resizes;
 use super::file::ScenarioFile;
 use super::job::{KeyPlace, fit_to_completions, resolve_pod_priority, resolve_reclaimable_pods};
@@ -39,6 +40,7 @@ pub struct TemplateResolver<'a> {
     pub names: &'a mut Catalog,
     pub warnings: &'a mut Warnings,
     pub scope: Scope<'a>,
+    pub devices: Devices<'a>,
     topologies: &'a Topologies,
     charges: &'a Charges,
     /// The LocalQueues of a branch's baseline.
@@ -98,6 +100,7 @@ impl<'a> TemplateResolver<'a> {
             names,
             warnings,
             scope,
+            devices: Devices::default(),
             topologies,
             charges,
             baseline,
@@ -174,8 +177,8 @@ impl<'a> TemplateResolver<'a> {
             let request =
                 resolve_topology_request(self.names, self.topologies, set.topology_request.as_deref(), queue, job_pods);
             let topology = request.map_err(|error| error.at(&at("topologyRequest")))?;
-            let set =
-                PodSet { topology, ..self.pod_set(&name, set, requests.unwrap_or(const { &Requests::new() }), &at)? };
+            let requests = requests.unwrap_or(const { &Requests::new() });
+            let set = PodSet { topology, ..self.pod_set(&name, set, requests, queue, &at)? };
             if sets.iter().any(|earlier| earlier.name == set.name) {
                 return Err(at("pods").error(format!("two pod sets are named {}", quoted(&name))).help("rename one"));
             }
@@ -190,6 +193,7 @@ impl<'a> TemplateResolver<'a> {
         name: &str,
         set: &PodSetFields,
         requests: &Requests,
+        queue: LocalQueueId,
         at: KeyPlace,
     ) -> Result<PodSet, Diagnostic> {
         let pods = set.pods.unwrap_or(1);
@@ -201,9 +205,16 @@ impl<'a> TemplateResolver<'a> {
         if requests.contains_key("pods") {
             return Err(at("requests").error("`pods` cannot be requested").help("take it out; each pod counts as one"));
         }
-        let of_quota = self.charges.of(requests);
+        let (mut of_node, mut of_quota, mut claim_fault) = (Cow::Borrowed(requests), self.charges.of(requests), None);
+        if set.resource_claims.is_some() || self.devices.has_extended_resources() {
+            let (namespace, _) = &self.names.local_queues.table()[queue];
+            let claims = set.resource_claims.as_deref().unwrap_or_default();
+            let pod = PodUse { of_node: of_node.to_mut(), of_quota: of_quota.to_mut() };
+            let fault = self.devices.add_to_pod(self.warnings, namespace, claims, pod);
+            claim_fault = fault.map(|fault| self.names.symbols.id(&fault[..]));
+        }
         let mut charged = self.names.amounts(&of_quota);
-        let asked = if matches!(of_quota, Cow::Borrowed(_)) { charged.clone() } else { self.names.amounts(requests) };
+        let asked = if matches!(of_quota, Cow::Borrowed(_)) { charged.clone() } else { self.names.amounts(&of_node) };
         charged.retain(|&(resource, _)| resource != ResourceId::PODS);
         if let Some(&(resource, _)) =
             asked.iter().chain(&charged).find(|(_, each)| each.times(pods) == Amount::UNLIMITED)
@@ -218,6 +229,7 @@ impl<'a> TemplateResolver<'a> {
             min_pods: set.min_pods.filter(|_| self.charges.allows_partial_admission).unwrap_or(pods),
             requests: asked,
             charged,
+            claim_fault,
             constraints: resolve_constraints(self.names, self.tolerates_devices, set, requests)
                 .map_err(|error| error.at(&at("tolerations")))?,
             topology: None,

@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use crate::input::fields::identity::HOSTNAME;
 use crate::input::fields::workload::Requests;
+use crate::input::syntax::quantity::Quantity;
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -70,6 +71,19 @@ struct Affixed {
     prefix: String,
     suffix: String,
     roots: Vec<String>,
+}
+
+impl PodSetAssignment {
+    /// What one pod was charged of the resources that are not among its `requests`. `pods` is the pod set's own count.
+    pub fn usage_beyond(&self, requests: Option<&Requests>, pods: Option<u32>) -> Requests {
+        let pods = u128::from(self.count.or(pods).unwrap_or(1).max(1));
+        let mut usage = self.resource_usage.clone();
+        usage.retain(|name, _| name != "pods" && requests.is_none_or(|own| !own.contains_key(name)));
+        for amount in usage.values_mut() {
+            *amount = Quantity::from_nanos(amount.nanos() / pods);
+        }
+        usage
+    }
 }
 
 impl TopologyStatus {

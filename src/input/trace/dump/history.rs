@@ -210,7 +210,7 @@ impl WorkloadHistory {
             uid: metadata.uid,
             // Collecting from `drain` gives a new list of the exact size, where the parser left room for more.
             owners: { metadata.owner_references }.drain(..).collect(),
-            fields: Arc::new(fields.with_pod_sets(sets.map(DumpedPodSet::fields).collect())),
+            fields: Arc::new(fields.with_pod_sets(sets.map(|set| set.fields(status)).collect())),
             slice,
             priority: spec.priority,
             created,
@@ -258,14 +258,22 @@ fn last_start(
 }
 
 impl DumpedPodSet {
-    fn fields(self) -> PodSetFields {
-        PodSetFields {
+    fn fields(self, status: &WorkloadStatus) -> PodSetFields {
+        let mut set = PodSetFields {
             name: self.name,
             pods: self.count.or(Some(1)),
             // Kueue 0.20 takes a `minCount` of 0. Here a pod set is admitted with one pod at least.
             min_pods: self.min_count.map(|least| least.max(1)),
             topology_request: self.topology_request.essentials(),
             ..self.template.spec.pod_set()
+        };
+        if let Some(claim) = set.resource_claims.iter_mut().flatten().next()
+            && let Some(admission) = &status.admission
+        {
+            let name = set.name.as_deref().unwrap_or("main");
+            let assigned = admission.pod_set_assignments.iter().find(|each| each.name == name);
+            claim.admitted_with = assigned.map(|assigned| assigned.usage_beyond(set.requests.as_ref(), set.pods));
         }
+        set
     }
 }

@@ -210,7 +210,8 @@ impl<'a> TopologyCache<'a> {
     fn update(&mut self, node: NodeId, is_usable: Option<bool>) {
         let room = |node: NodeId, resource| {
             let taken = self.other_usage.get(&node).map_or(0, |usage| usage[resource]);
-            self.scenario.pools[node.pool].room(resource) - Amount(taken.try_into().unwrap_or(i64::MAX))
+            self.scenario.room_seen_by_kueue(&self.scenario.pools[node.pool], resource)
+                - Amount(taken.try_into().unwrap_or(i64::MAX))
         };
         for flavor in self.flavors.values_mut().flatten() {
             if let Some(leaf) = flavor.leaf_of(node) {
