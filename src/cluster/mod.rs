@@ -144,7 +144,12 @@ impl<'a> Cluster<'a> {
             ClusterTask::Place => self.place(rt),
             ClusterTask::AllReady { workload, .. } => jobs.gangs[workload].begin_work(rt),
             ClusterTask::WorkDone { workload, .. } => {
-                let pods = jobs.gangs[workload].work_done(rt);
+                let gang = &mut jobs.gangs[workload];
+                let pods = gang.work_done(rt);
+                // An elastic job can end while its new pods wait for nodes.
+                if gang.is_elastic && gang.stopped {
+                    self.kube_scheduler().withdraw(rt, workload);
+                }
                 self.vacate(rt, workload, &pods);
             }
             ClusterTask::PodDue { workload, pod } => {

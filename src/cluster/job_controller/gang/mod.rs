@@ -286,9 +286,9 @@ impl Gang {
     }
 
     fn succeed(&mut self, rt: &mut Runtime) -> PodList {
-        (self.outcome, self.stopped) = (Some(Completion::Succeeded), true);
+        self.outcome = Some(Completion::Succeeded);
         self.report(rt, JobReport::Finished(Completion::Succeeded));
-        std::mem::take(&mut self.pods)
+        self.end()
     }
 
     /// Stops the gang and returns its pods, which begin to terminate. No pod counts as failed.
