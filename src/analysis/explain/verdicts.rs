@@ -68,7 +68,8 @@ impl SchedulerVerdicts {
         if freed_quota && setup.is_open_to(event.workload) {
             self.own.iter_mut().chain(&mut self.ahead).for_each(|current| current.fresh = false);
         }
-        if event.kind == EventKind::Created {
+        // A slice's shape is noted just before it is created.
+        if event.kind == EventKind::Created && event.slice == 0 {
             self.reshaped.remove(&event.workload);
         }
         let reserved = matches!(event.kind, EventKind::QuotaReserved(_));
