@@ -8,7 +8,7 @@ use indexmap::IndexSet;
 use super::range;
 use crate::input::syntax::limits;
 use crate::input::{Diagnostic, Override, quoted};
-use crate::model::{AsStr, Object, Scenario};
+use crate::model::{AsStr, Duration, Object, Scenario};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Axis {
@@ -31,12 +31,13 @@ impl Axis {
         self.set(0).is_of_pods_ready()
     }
 
-    /// The value that the key has in the scenario, if it is a switch, a capacity or a `waitForPodsReady` field.
+    /// The value that the key has in the scenario, if it is the release, a switch, a capacity or a `waitForPodsReady` field.
     pub fn value_in(&self, scenario: &Scenario) -> Option<String> {
         let settings = &scenario.settings;
         let is_usage_based = |object: &Object| matches!(object, Object::ClusterQueue(_, spec) if spec.usage_based);
         let switch = |is_on| Some(if is_on { "on" } else { "off" }.into());
         match self.key.split('[').next() {
+            Some("release") => return Some(settings.release.to_string()),
             Some("capacity") => return Some("1".into()),
             Some("waitForPodsReady") => return switch(settings.pods_ready.is_some()),
             Some("fairSharing") => return switch(settings.fair_sharing.is_some()),
@@ -50,6 +51,8 @@ impl Axis {
         Some(match self.key.rsplit('.').next().filter(|_| is_field)? {
             "timestamp" => pods_ready.timestamp.word().into(),
             "timeout" => pods_ready.timeout.to_string(),
+            "unscheduledTimeout" if pods_ready.unscheduled_timeout == Duration::NEVER => "none".into(),
+            "unscheduledTimeout" => pods_ready.unscheduled_timeout.to_string(),
             "blockAdmission" => pods_ready.block_admission.to_string(),
             "backoffLimitCount" => pods_ready.backoff_limit.map_or("none".into(), |limit| limit.to_string()),
             "backoffBaseSeconds" => pods_ready.backoff.base.seconds().to_string(),

@@ -111,7 +111,7 @@ impl Study {
         Ok(self.read(changes)?.scenario)
     }
 
-    fn read(&self, changes: &Changes) -> Result<Resolved, Diagnostic> {
+    pub fn read(&self, changes: &Changes) -> Result<Resolved, Diagnostic> {
         let overrides = self.overrides(changes)?;
         let mut resolved = match &changes.instead {
             Some(manifests) => {

@@ -88,6 +88,12 @@ impl Scenario {
         self.device_resources.contains(&(resource, Amount::UNLIMITED))
     }
 
+    /// Whether the release has `unscheduledTimeout`, and there is a way for a pod to be without a node.
+    pub fn may_use_unscheduled_timeout(&self) -> bool {
+        let has_stockout = self.events.iter().any(|event| matches!(event.action, super::Action::Stockout { .. }));
+        self.settings.release >= super::Release::V0_20 && (has_stockout || !self.pools.is_empty())
+    }
+
     pub fn autoscales(&self) -> bool {
         self.pools.values().any(|pool| pool.terms.autoscale.is_some())
     }

@@ -185,7 +185,7 @@ impl ExplanationWriter<'_> {
                 plain(&format!("{} ({why})", &self.names.workloads[*by]))?
             }
             EventKind::Evicted { reason: Eviction::PodsReadyTimeout, requeue_count: Some(count), .. } => {
-                format!("Its pods are not ready in time, so it is evicted (requeue count {count}).")
+                format!("{}, so it is evicted (requeue count {count}).", self.missed_timeout(time))
             }
             EventKind::Evicted { reason: Eviction::NodeFailures, .. } => {
                 "A node of its assignment is lost and cannot be replaced, so it is evicted.".into()
@@ -201,6 +201,31 @@ impl ExplanationWriter<'_> {
             EventKind::PodsReclaimed { pods, .. } | EventKind::Resized { pods, .. } => plain(&pods.to_string())?,
             _ => plain("")?,
         })
+    }
+
+    /// Says which timeout ran out at `time`, if that is not the cluster's usual one.
+    fn missed_timeout(&self, time: Time) -> String {
+        const USUAL: &str = "Its pods are not ready in time";
+        let own = self.scenario.behaviour_of(self.life.workload).timeouts;
+        let began = self.life.story.iter().rfind(|(at, step)| {
+            *at < time && matches!(step, StoryStep::Event(EventKind::Admitted | EventKind::PodsNotReady))
+        });
+        let (Some(rules), Some((began, step))) = (self.scenario.settings.pods_ready, began) else {
+            return USUAL.into();
+        };
+        if let StoryStep::Event(EventKind::PodsNotReady) = step {
+            let missed = |span| format!("Its pods are not ready again within its own recovery timeout of {span}");
+            return own.recovery.map_or(USUAL.into(), missed);
+        }
+        // Kueue counts from the whole second of the admission.
+        let is_early = time - *began + Duration::SECOND <= own.start.unwrap_or(rules.timeout);
+        if is_early && rules.unscheduled_timeout != Duration::NEVER {
+            return format!(
+                "Not all its pods have nodes within the unscheduledTimeout of {}",
+                rules.unscheduled_timeout
+            );
+        }
+        own.start.map_or(USUAL.into(), |span| format!("Its pods are not ready within its own timeout of {span}"))
     }
 
     fn was_created_before(&self, time: Time) -> bool {

@@ -69,6 +69,12 @@ fn remedy(remedy: Remedy) -> &'static str {
         Remedy::Topology => {
             "Try a Topology of kubernetes.io/hostname for the flavor, so that Kueue admits only what fits on the nodes."
         }
+        Remedy::UnscheduledTimeout => {
+            "Try an unscheduledTimeout longer than the boot, or a ProvisioningRequest: the timer starts once its nodes are there."
+        }
+        Remedy::OwnTimeout => {
+            "Try longer timeouts in the job's own annotation, or a ProvisioningRequest: the timer starts once its nodes are there."
+        }
         Remedy::SmallerPods => "Try smaller pods, or a priority that lets it preempt small workloads.",
     }
 }

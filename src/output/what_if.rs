@@ -82,6 +82,13 @@ fn change(answer: &WhatIf, edit: &Edit) -> String {
         Edit::Flavor(flavor, _) => format!("let its pods use the flavor {}", names.flavors[flavor]),
         Edit::Preferred => "topology request required → preferred".into(),
         Edit::Reactivate(_) => "reactivate it, with spec.active false → true".into(),
+        Edit::OwnTimeout(timeout) => format!("a pods-ready timeout of its own, of {timeout}"),
+        Edit::UnscheduledTimeout(new) => {
+            let old = scenario.settings.pods_ready.map_or(Duration::NEVER, |rules| rules.unscheduled_timeout);
+            let [old, new] =
+                [old, new].map(|span| if span == Duration::NEVER { "off".into() } else { span.to_string() });
+            format!("waitForPodsReady, unscheduledTimeout {old} → {new}")
+        }
         Edit::Quota { owner, key, field, old, new } => {
             let ((kind, owner), [old, new]) =
                 (owner.kind_and_name(names), [old, new].map(|each| quantity(each, key.resource)));

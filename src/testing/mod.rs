@@ -4,6 +4,7 @@ mod random;
 mod random_cloud;
 mod random_elastic;
 mod random_jobs;
+mod random_release;
 mod random_timing;
 mod random_topology;
 mod work;

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::random_elastic::add_elastic_jobs;
 use super::random_jobs::add_job_lives;
+use super::random_release::add_release;
 use super::random_timing::add_timing;
 use super::random_topology;
 use crate::model::Scenario;
@@ -57,6 +58,7 @@ pub fn random_scenario_of(mix: Mix, seed: u64) -> Scenario {
     let (memory, fair, by_usage) = (rng.random_bool(0.4), rng.random_bool(0.3), rng.random_bool(0.15));
     let mut writer = Writer { rng, mix, queues, flavors, workloads, memory, fair, by_usage };
     let scenario = add_elastic_jobs(add_job_lives(writer.scenario(seed), seed), seed);
+    let scenario = add_release(scenario, seed);
     super::generated(&without_nulls(add_timing(super::random_cloud::add_cloud(scenario, seed), seed)))
 }
 

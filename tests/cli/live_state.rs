@@ -52,6 +52,17 @@ fn a_service_does_not_end_in_a_replay_and_its_age_is_no_run_time() {
 }
 
 #[test]
+fn unscheduled_timeout_is_over_for_a_workload_whose_pods_have_had_nodes() {
+    let start_of_next = |is_scheduled| {
+        let holder = Workload::new("holder", 0, 4).admitted(0).condition("PodsScheduled", is_scheduled, "", 0);
+        let keys = "release: 0.20.0\nnodes: [{name: n, count: 1, allocatable: {cpu: 2}}]";
+        let sandbox = cluster(keys, &[holder, Workload::new("next", 0, 1)]);
+        start(&sandbox, "--arrivals none --set unscheduledTimeout=5m", "next")
+    };
+    assert_eq!([start_of_next(false), start_of_next(true)], [Some(5), Some(30)]);
+}
+
+#[test]
 fn a_submitted_deployment_never_finishes() {
     let sandbox = cluster("", &[]);
     let pod = json!({"spec": {"containers": [{"name": "c", "resources": {"requests": {"cpu": "1"}}}]}});

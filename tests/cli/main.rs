@@ -30,6 +30,7 @@ mod out_folder;
 mod perfetto;
 mod policies;
 mod recordings;
+mod releases;
 mod report;
 mod rules;
 mod run;

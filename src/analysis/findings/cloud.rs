@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::log::{FindingKind, Log};
+use super::log::{FindingKind, Log, Remedy};
 use crate::analysis::metrics::PodPrices;
 use crate::model::{Amount, Duration, JobId, NodeId, Scenario, Time};
 use crate::text::prose;
@@ -69,6 +69,14 @@ impl<'s> CloudFindings<'s> {
                 let [waited, short] = [time - since, until - time].map(|span| duration(span.seconds()));
                 prose![&names[0], " timed out after waiting ", waited, " for nodes whose boot had ", short, " to go"]
             });
+            let own = self.scenario.behaviour_of(workload).timeouts.start;
+            let unscheduled =
+                self.scenario.settings.pods_ready.map_or(Duration::NEVER, |rules| rules.unscheduled_timeout);
+            let remedy = match own {
+                _ if unscheduled < own.unwrap_or(Duration::NEVER) => Some(Remedy::UnscheduledTimeout),
+                own => own.map(|_| Remedy::OwnTimeout),
+            };
+            log.advise(FindingKind::TimeoutBeforeBoot, workload, remedy);
         }
         self.wasted(time, workload, &attempt, log);
     }

@@ -61,6 +61,10 @@ pub enum Remedy {
     Topology,
     /// Under a topology, no single node has room for a pod.
     SmallerPods,
+    /// `unscheduledTimeout` runs out before the nodes have booted.
+    UnscheduledTimeout,
+    /// The job's own timeout does, so the cluster's has no bearing.
+    OwnTimeout,
 }
 
 pub struct Log<'s> {

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use indexmap::IndexSet;
 
 use super::grid::VariantGrid;
-use super::{BranchSummary, Comparison, Fold, RunResult, Sweep, Variant};
+use super::{BranchSummary, Comparison, Fold, ReleaseDifference, RunResult, Sweep, Variant};
 use crate::analysis::expect::relative_bounds;
 use crate::analysis::metrics::ranked_resources;
 use crate::analysis::samples::{Sampler, Samples};
@@ -18,12 +18,15 @@ use crate::experiment::{Axis, RUNS, Requirement, Tolerance, Workers, WorkloadGro
 use crate::experiment::{Halted, RunError, Simulation, Warning, in_parallel};
 use crate::input::Diagnostic;
 use crate::input::syntax::limits::Limit;
-use crate::model::{Scenario, Settings};
+use crate::model::{Release, Scenario, Settings};
 use crate::text::words;
 use crate::text::{Prose, prose};
 
 /// Resolved scenarios are cached up to about this many workloads in total. The rest are resolved again for each run.
 const KEPT_WORKLOADS: usize = 4_000_000;
+
+/// At most this many variants are searched for the changes of Kueue's that matter, since each takes a run per change.
+const MOST_RELEASE_DIFFERENCES: usize = 4;
 
 const DIFFERENCE_ROWS: Limit = Limit { most: 50_000_000, of: "rows in workload-differences.csv" };
 
@@ -136,9 +139,23 @@ impl<'a> ComparePlan<'a> {
             warnings: warnings(&grid, &baseline, &cells, &branches, first_seed),
             gate: options.gate,
             branches,
+            release_differences: Vec::new(),
         };
         let candidates = std::iter::once(baseline).chain(cells.into_iter().filter(|cell| !cell.is_baseline)).collect();
-        ComparePlan { sweep, study, candidates }.with_seeds(options)
+        let mut plan = ComparePlan { sweep, study, candidates }.with_seeds(options)?;
+        plan.sweep.release_differences = plan.release_differences();
+        Ok(plan)
+    }
+
+    /// Leaves out the releases before the recorded one, whose defaults are no quirks or gates.
+    fn release_differences(&self) -> Vec<ReleaseDifference> {
+        let (baseline, seeds) = (self.candidates[0].settings.release, (self.sweep.first_seed, self.sweep.seeds));
+        let differences = self.candidates.iter().enumerate().filter_map(|(index, variant)| {
+            let [older, newer] = [baseline.min(variant.settings.release), baseline.max(variant.settings.release)];
+            let is_known = older != newer && older >= Release::RECORDED;
+            is_known.then(|| ReleaseDifference::of(self.study, (index, &variant.changes), [older, newer], seeds))?
+        });
+        differences.take(MOST_RELEASE_DIFFERENCES).collect()
     }
 
     pub fn scenario(&self, variant: usize) -> Result<Cow<'_, Scenario>, Diagnostic> {

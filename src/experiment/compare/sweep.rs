@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::BranchSummary;
+use super::{BranchSummary, ReleaseDifference};
 use crate::experiment::{ReportOrigin, Requirement, Tolerance, WorkloadGroups};
 use crate::model::Release;
 use crate::text::Prose;
@@ -44,6 +44,9 @@ pub struct Sweep {
     pub gate: bool,
     #[serde(default)]
     pub branches: Vec<BranchSummary>,
+    /// For the first few variants whose release is not the baseline's, what that changes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub release_differences: Vec<ReleaseDifference>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -16,7 +16,7 @@ use crate::model::{
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
 pub enum SearchKind {
-    /// Ordering, timeout, backoff limit and backoff
+    /// Ordering, timeouts, backoff limit and backoff
     PodsReady,
     /// Each ClusterQueue's nominal quota, with each flavor's total kept
     Quotas,
@@ -169,7 +169,17 @@ impl SearchAxes {
             ("backoffLimitCount", ["none".to_owned()].into_iter().chain(limits.iter().map(u32::to_string)).collect()),
             ("backoffBaseSeconds", bases.map(|base| base.seconds().to_string()).collect()),
         ];
-        for (key, values) in axes {
+        let is_set = baseline.settings.tracks_scheduling();
+        let unscheduled = (is_set || baseline.may_use_unscheduled_timeout()).then(|| {
+            let mut spans = [30, 10, 5, 2, 1].map(|minutes| Duration::MINUTE.times(minutes)).to_vec();
+            spans.extend(own.filter(|_| is_set).map(|own| own.unscheduled_timeout));
+            spans.shared_sort_by(|a, b| b.cmp(a));
+            (
+                "unscheduledTimeout",
+                ["none".to_owned()].into_iter().chain(spans.iter().map(Duration::to_string)).collect(),
+            )
+        });
+        for (key, values) in axes.into_iter().chain(unscheduled) {
             self.add(key, &values, Axis::new(key, &values).value_in(baseline).as_deref());
         }
     }

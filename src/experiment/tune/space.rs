@@ -6,8 +6,9 @@ use super::search_axes::{Balance, SearchAxes};
 use crate::experiment::randomness::{is_plainly_random, try_seeds};
 use crate::experiment::study::{Changes, Study};
 use crate::experiment::{Axis, Warning, in_parallel};
+use crate::input::syntax::duration::DurationField;
 use crate::input::{Diagnostic, NodeGroup, Override};
-use crate::model::Scenario;
+use crate::model::{Duration, Scenario};
 
 pub struct Space<'a> {
     pub study: &'a Study,
@@ -17,6 +18,8 @@ pub struct Space<'a> {
     balances: Vec<Balance>,
     /// The index of the first axis from `--vary`. Earlier axes come from `--search`.
     first_given: usize,
+    /// The baseline's `timeout` and `unscheduledTimeout`.
+    timeouts: [Duration; 2],
     /// The baseline's node groups.
     pub groups: Vec<NodeGroup>,
 }
@@ -43,7 +46,23 @@ impl<'a> Space<'a> {
         home.resize(axes.len(), None);
         let balanced = balances.iter().map(|balance| Axis::new(&balance.key, &[""]));
         Axis::check_distinct(&axes.iter().cloned().chain(balanced).collect::<Vec<_>>())?;
-        Ok(Space { study, axes, home, balances, first_given, groups })
+        let timeouts = baseline
+            .settings
+            .pods_ready
+            .map_or([Duration::NEVER; 2], |rules| [rules.timeout, rules.unscheduled_timeout]);
+        Ok(Space { study, axes, home, balances, first_given, timeouts, groups })
+    }
+
+    /// Whether Kueue takes the point's settings: quotas that add up, and an `unscheduledTimeout` within the `timeout`.
+    fn allows(&self, point: &[usize]) -> bool {
+        let span = |field: &str, own: Duration| {
+            let is_it = |(axis, _): &(&Axis, &usize)| axis.key.rsplit('.').next() == Some(field);
+            let value = self.axes.iter().zip(point).find(is_it).map(|(axis, &value)| axis.values[value].parse());
+            value.map_or(own, |value| value.map_or(Duration::NEVER, |DurationField(span)| span))
+        };
+        let unscheduled = span("unscheduledTimeout", self.timeouts[1]);
+        (unscheduled == Duration::NEVER || unscheduled <= span("timeout", self.timeouts[0]))
+            && self.balances.iter().all(|balance| balance.allows(point))
     }
 
     /// The searched keys, then the keys of the balancing quotas.
@@ -100,7 +119,7 @@ impl<'a> Space<'a> {
         SearchGrid {
             sizes: self.axes.iter().map(|axis| axis.values.len()).collect(),
             home: self.home.iter().copied().collect(),
-            allows: Box::new(|point| self.balances.iter().all(|balance| balance.allows(point))),
+            allows: Box::new(|point| self.allows(point)),
         }
     }
 
@@ -113,7 +132,7 @@ impl<'a> Space<'a> {
         // Ties and timeouts that the baseline never meets are likeliest at the two ends of the values.
         let ends: [Point; 2] = [vec![0; self.axes.len()], self.axes.iter().map(|axis| axis.values.len() - 1).collect()];
         let mut others: Vec<Scenario> = Vec::new();
-        for point in ends.iter().filter(|point| self.balances.iter().all(|balance| balance.allows(point))) {
+        for point in ends.iter().filter(|point| self.allows(point)) {
             let scenario = self.study.scenario(&self.changes_at(Some(point))?)?;
             if scenario != *baseline && !others.contains(&scenario) {
                 others.push(scenario);
@@ -134,9 +153,9 @@ impl<'a> Space<'a> {
         let is_checked = |&index: &usize| index >= self.first_given || self.axes[index].is_of_pods_ready();
         let checked: Vec<usize> = (0..self.axes.len()).filter(is_checked).collect();
         for &index in &checked {
+            let point = |value: usize| [&origin[..index], &[value], &origin[index + 1..]].concat();
             let look = |value: usize| {
-                let point = [&origin[..index], &[value], &origin[index + 1..]].concat();
-                let (scenario, warnings) = self.study.resolve(&self.changes_at(Some(&point))?)?;
+                let (scenario, warnings) = self.study.resolve(&self.changes_at(Some(&point(value)))?)?;
                 Ok::<_, Diagnostic>((
                     scenario.seed == first.seed && scenario != first,
                     is_plainly_random(&scenario),
@@ -145,8 +164,8 @@ impl<'a> Space<'a> {
             };
             let last = self.axes[index].values.len() - 1;
             let steps = last.min(budget / checked.len()).max(1);
-            let sample =
-                Vec::from_iter((0..=steps).map(|step| step * last / steps).filter(|&value| value != origin[index]));
+            let is_other = |&value: &usize| value != origin[index] && self.allows(&point(value));
+            let sample = Vec::from_iter((0..=steps).map(|step| step * last / steps).filter(is_other));
             let looks = in_parallel(sample.len(), &|at| look(sample[at]));
             let looks = looks.into_iter().collect::<Result<Vec<_>, _>>()?;
             if !looks.is_empty() && !looks.iter().any(|&(differs, ..)| differs) {

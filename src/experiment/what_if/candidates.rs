@@ -9,7 +9,7 @@ use crate::analysis::explain::Cause;
 use crate::cluster::NodeSet;
 use crate::kueue::Objects;
 use crate::model::{
-    Action, Amount, ClusterQueueId, ClusterQueueSpec, CohortSpec, Flavor, FlavorId, FlavorResource, JobId,
+    Action, Amount, ClusterQueueId, ClusterQueueSpec, CohortSpec, Duration, Flavor, FlavorId, FlavorResource, JobId,
     LocalQueueId, NodeConstraints, Object, PodSet, PreemptionPolicy, Quota, QuotaOwner, ResourceId, Scenario, Shape,
     SharedSort, StopPolicy, Toleration, When, label,
 };
@@ -78,6 +78,7 @@ pub fn candidates(scenario: &Scenario, job: JobId, wait: &BaselineWait, classes:
         }
         all.extend(of.preemption().into_iter().map(alone));
     }
+    all.extend(of.timeouts().into_iter().map(alone));
     for attempt in all.iter_mut().flatten().flatten() {
         if !attempt.iter().all(SearchedSetting::has_values) {
             attempt.clear();
@@ -179,6 +180,31 @@ impl<'a> Candidates<'a> {
             rounds.extend([by_class, by_number].map(|priority| vec![[&[priority], &preemption[..]].concat()]));
         }
         rounds
+    }
+
+    /// A longer timeout may let the job's own pods start. A shorter `unscheduledTimeout` may free the quota of others.
+    fn timeouts(&self) -> Vec<SearchedSetting> {
+        let Some(rules) = self.scenario.settings.pods_ready else { return Vec::new() };
+        let spans = [1, 2, 5, 10, 15, 30, 60, 120].map(|minutes| Duration::MINUTE.times(minutes));
+        let among = |spans: &mut dyn Iterator<Item = Duration>, edit: fn(Duration) -> Edit| {
+            SearchedSetting::among(spans.map(edit).collect())
+        };
+        let mut settings = Vec::new();
+        if let Some(longest) = rules.max_timeout_on_workload {
+            let own = self.scenario.behaviour_of(self.job).timeouts.start.unwrap_or(rules.timeout);
+            settings
+                .push(among(&mut spans.into_iter().filter(|&span| own < span && span <= longest), Edit::OwnTimeout));
+        }
+        let now = rules.unscheduled_timeout;
+        let allowed = spans.into_iter().filter(|&span| span < rules.timeout);
+        if now != Duration::NEVER {
+            let mut longer = allowed.clone().filter(|&span| span > now).chain([Duration::NEVER]);
+            settings.push(among(&mut longer, Edit::UnscheduledTimeout));
+        }
+        if self.scenario.may_use_unscheduled_timeout() && self.waits_in_queue() {
+            settings.push(among(&mut allowed.rev().filter(|&span| span < now), Edit::UnscheduledTimeout));
+        }
+        settings
     }
 
     fn preemption(&self) -> Vec<SearchedSetting> {

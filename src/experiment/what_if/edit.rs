@@ -7,8 +7,8 @@ use serde_json::{Map, Value, json};
 use crate::input::Override;
 use crate::input::syntax::quantity::Quantity;
 use crate::model::{
-    Action, Amount, AsStr, ClusterQueueId, FlavorId, FlavorResource, JobId, LevelRequest, LocalQueueId, Names,
-    NodeConstraints, Object, PodSet, PoolId, PreemptionPolicy, QueueingStrategy, Quota, QuotaOwner, ResourceId,
+    Action, Amount, AsStr, ClusterQueueId, Duration, FlavorId, FlavorResource, JobId, LevelRequest, LocalQueueId,
+    Names, NodeConstraints, Object, PodSet, PoolId, PreemptionPolicy, QueueingStrategy, Quota, QuotaOwner, ResourceId,
     Scenario, ScriptedEvent, Shape, StopPolicy, Time, Toleration, When,
 };
 
@@ -28,6 +28,10 @@ pub enum Edit {
     /// `preferred` in place of each `required`.
     Preferred,
     Reactivate(Time),
+    /// The job's own pods-ready timeout.
+    OwnTimeout(Duration),
+    /// The cluster's `unscheduledTimeout`; `NEVER` turns it off.
+    UnscheduledTimeout(Duration),
     Quota {
         owner: QuotaOwner,
         key: FlavorResource,
@@ -86,7 +90,10 @@ impl Edit {
     /// Whether the edit changes the job itself, which the job's owner may do.
     pub fn is_of_job(&self) -> bool {
         use Edit::*;
-        matches!(self, Priority { .. } | Pods { .. } | Queue(_) | Flavor(..) | Preferred | Reactivate(_))
+        matches!(
+            self,
+            Priority { .. } | Pods { .. } | Queue(_) | Flavor(..) | Preferred | Reactivate(_) | OwnTimeout(_)
+        )
     }
 
     /// Does nothing for `Nodes`: new nodes need labels and topology domains, which only resolving the files gives them.
@@ -110,6 +117,16 @@ impl Edit {
             }),
             Edit::Reactivate(time) => {
                 scenario.events.push(ScriptedEvent { when: When::At(time), action: Action::Reactivate(job) });
+            }
+            Edit::OwnTimeout(timeout) => {
+                let mut behaviour = scenario.behaviour_of(job).clone();
+                behaviour.timeouts.start = Some(timeout);
+                Arc::make_mut(&mut scenario.workloads)[job].behaviour = scenario.behaviours.push(behaviour);
+            }
+            Edit::UnscheduledTimeout(timeout) => {
+                if let Some(rules) = &mut scenario.settings.pods_ready {
+                    rules.unscheduled_timeout = timeout;
+                }
             }
             Edit::Nodes { .. } => {}
             _ => {
@@ -212,6 +229,9 @@ impl Edit {
                 let event = format!("{{at: {}, reactivate: {}}}", time - Time::ZERO, text(name));
                 flags.push(flag("events[+]".into(), &event));
             }
+            Edit::OwnTimeout(timeout) => flags.push(of_job("podsReadyTimeout", &timeout)),
+            Edit::UnscheduledTimeout(Duration::NEVER) => flags.push(flag("unscheduledTimeout".into(), &"none")),
+            Edit::UnscheduledTimeout(timeout) => flags.push(flag("unscheduledTimeout".into(), &timeout)),
             Edit::Quota { owner, key, field, new, .. } => {
                 let (kind, owner) = owner.kind_and_name(names);
                 let (flavor, resource) = (&names.flavors[key.flavor], &names.resources[key.resource]);

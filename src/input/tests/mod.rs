@@ -12,6 +12,7 @@ mod manifests;
 mod openshift;
 mod overrides;
 mod refusals;
+mod releases;
 mod script;
 mod workloads;
 

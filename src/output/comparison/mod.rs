@@ -4,6 +4,7 @@ pub mod files;
 mod finding;
 pub mod gate;
 pub mod markdown;
+mod releases;
 mod tables;
 mod why;
 
@@ -47,6 +48,7 @@ pub fn document(comparison: &Comparison) -> Document {
     document.add(Topic::Gate, long(gate::expectations(comparison)));
     document.add(Topic::Figures, backtest::table(comparison.backtest()));
     findings::add_of_comparison(&mut document, comparison);
+    releases::add(&mut document, sweep);
     finding::add_notes(&mut document, comparison);
     add_reruns(&mut document, sweep);
     document
