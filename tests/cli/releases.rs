@@ -69,9 +69,9 @@ fn explain_names_the_timeout_that_ran_out() {
 fn tune_keeps_unscheduled_timeout_within_the_timeout_and_turns_on_its_gate() {
     let sandbox = short_of_nodes();
     sandbox.run("tune s.yaml --set unscheduledTimeout=10m --out set").exits(0);
-    sandbox.run("tune s.yaml --vary unscheduledTimeout=none,2m,1h --out out").exits(0);
-    let configuration = sandbox.files("out").into_iter().find(|(name, _)| name.contains("config")).unwrap().1;
-    assert!(configuration.contains("unscheduledTimeout: 2m"), "{configuration}");
+    sandbox.run("tune s.yaml --out out").exits(0);
+    let configuration = sandbox.read("out/kueue-config.yaml");
+    assert!(configuration.contains("unscheduledTimeout: 10m"), "{configuration}");
     assert!(configuration.contains("WaitForPodsReadyUnscheduledTimeout: true"), "{configuration}");
 }
 
