@@ -83,13 +83,14 @@ impl ReleaseDifference {
             let changed: Vec<(Mechanism, Mechanism)> = pairs.filter(|(old, new)| old.is_on != new.is_on).collect();
             let switch_alone = |index: usize| {
                 let (old, new) = &changed[index];
-                let is_of_older = new.switch.is_none();
-                let (release, switch) = if is_of_older { (older, &old.switch) } else { (newer, &new.switch) };
-                let switched = run(&read(release, switch.as_ref())?.scenario, seed)?;
+                let is_of_older = new.key.is_none();
+                let (release, mechanism) = if is_of_older { (older, old) } else { (newer, new) };
+                let switch = Override { key: mechanism.key.clone()?, value: (!mechanism.is_on).to_string() };
+                let switched = run(&read(release, Some(&switch))?.scenario, seed)?;
                 let (without, with) = if is_of_older { (&before, &switched) } else { (&switched, &after) };
                 Some(ReleaseChange {
                     name: new.name.to_owned(),
-                    switch: switch.as_ref()?.to_string(),
+                    switch: switch.to_string(),
                     is_of_older,
                     workloads: with.differences(without),
                     waits: [without.wait, with.wait],

@@ -11,15 +11,15 @@ use crate::input::manifest::gates::default_of;
 use crate::input::manifest::jobs::DEFAULT_CLASS;
 use crate::input::manifest::{Identity, Kind};
 use crate::input::syntax::document::Node;
-use crate::input::{Code, Diagnostic, Override};
+use crate::input::{Code, Diagnostic};
 use crate::model::{Action, AsStr, Duration, JobTimeouts, Object, PreemptionPolicy, Quirk, Release, Scenario};
 
 /// A quirk or a feature gate, as one scenario has it.
 pub struct Mechanism {
     pub name: &'static str,
     pub is_on: bool,
-    /// The override that switches it the other way. `None` for a gate that the release does not have.
-    pub switch: Option<Override>,
+    /// The key with which an override switches it. `None` for a gate that the release does not have.
+    pub key: Option<String>,
 }
 
 impl Resolved {
@@ -29,7 +29,7 @@ impl Resolved {
         let mechanism = |section: &str, name: &'static str, is_on: bool, exists: bool| Mechanism {
             name,
             is_on,
-            switch: exists.then(|| Override { key: format!("{section}.{name}"), value: (!is_on).to_string() }),
+            key: exists.then(|| format!("{section}.{name}")),
         };
         let quirks =
             Quirk::ALL.iter().map(|&quirk| mechanism("quirks", quirk.word(), settings.quirks.has(quirk), true));
