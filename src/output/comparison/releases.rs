@@ -9,6 +9,9 @@ const CHANGES: &[(&str, &str, &str)] = &[
     ("stuckAfterAutomaticDeactivation", "14874", "a workload that Kueue deactivated is queued again once reactivated"),
     ("limitRangeBeforeLimit", "15023", "a missing request is the container's limit before a LimitRange's default"),
     ("rejectionLostInEviction", "14309", "a rejected check deactivates a workload even while it is being evicted"),
+    ("failedPreemptorStaysAtHead", "14863", "a preemptor that can no longer preempt leaves the head of its queue"),
+    ("completedPodSetKeepsDomains", "15219", "a pod set that has completed frees its domains"),
+    ("nodeChangeRetriesEveryQueue", "16152", "a change of nodes wakes only the queues that use their flavor"),
     ("lowerRateLimit", "15206", "`qps` and `burst` are 1000 by default"),
     ("exclusionBeforeTransformation", "16041", "excluded resources still feed transformations"),
     ("podRequestBelowContainers", "16047", "a pod's own request counts as at least that of its containers"),
@@ -23,7 +26,6 @@ const CHANGES: &[(&str, &str, &str)] = &[
     ("TASNodeFeasibilityForAllLevels", "14191", "pods are counted node by node, even with no level for hosts"),
     ("TASPartialSlices", "15640", "pods that are left over form a smaller slice"),
     ("TASLeaderPodSetFeasibility", "15447", "a leader's node must suit the leader"),
-    ("TASGroupedPodSetSlicing", "15111", "the pod sets of a group may have slices"),
 ];
 
 pub fn add(document: &mut Document, sweep: &Sweep) {
