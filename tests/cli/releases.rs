@@ -38,6 +38,18 @@ fn a_comparison_of_releases_names_the_change_that_matters() {
 }
 
 #[test]
+fn a_setting_that_only_the_new_release_reads_is_named_too() {
+    let sandbox = short_of_nodes();
+    sandbox.write(
+        "kueue.yaml",
+        "{apiVersion: config.kueue.x-k8s.io/v1beta2, kind: Configuration, waitForPodsReady: {unscheduledTimeout: 5m},
+          featureGates: {WaitForPodsReadyUnscheduledTimeout: true}}",
+    );
+    let output = sandbox.run("compare s.yaml -f kueue.yaml --vary release=0.19.2,0.20.0").exits(0);
+    output.prints("kueue#15402").prints("--set unscheduledTimeout=none");
+}
+
+#[test]
 fn validate_says_what_the_new_release_refuses() {
     let sandbox =
         Sandbox::with("old.yaml", "{apiVersion: kueue.x-k8s.io/v1beta1, kind: ResourceFlavor, metadata: {name: f}}");

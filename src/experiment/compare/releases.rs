@@ -83,9 +83,9 @@ impl ReleaseDifference {
             let changed: Vec<(Mechanism, Mechanism)> = pairs.filter(|(old, new)| old.is_on != new.is_on).collect();
             let switch_alone = |index: usize| {
                 let (old, new) = &changed[index];
-                let is_of_older = new.key.is_none();
+                let is_of_older = new.switch.is_none();
                 let (release, mechanism) = if is_of_older { (older, old) } else { (newer, new) };
-                let switch = Override { key: mechanism.key.clone()?, value: (!mechanism.is_on).to_string() };
+                let switch = mechanism.switch.clone().map(|(key, value)| Override { key, value })?;
                 let switched = run(&read(release, Some(&switch))?.scenario, seed)?;
                 let (without, with) = if is_of_older { (&before, &switched) } else { (&switched, &after) };
                 Some(ReleaseChange {

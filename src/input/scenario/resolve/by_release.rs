@@ -18,8 +18,8 @@ use crate::model::{Action, AsStr, Duration, JobTimeouts, Object, PreemptionPolic
 pub struct Mechanism {
     pub name: &'static str,
     pub is_on: bool,
-    /// The key with which an override switches it. `None` for a gate that the release does not have.
-    pub key: Option<String>,
+    /// The key and value of the override that switches it the other way. `None` for a gate that the release lacks.
+    pub switch: Option<(String, String)>,
 }
 
 impl Resolved {
@@ -29,7 +29,11 @@ impl Resolved {
         let mechanism = |section: &str, name: &'static str, is_on: bool, exists: bool| Mechanism {
             name,
             is_on,
-            key: exists.then(|| format!("{section}.{name}")),
+            switch: exists.then(|| match is_on && name == Gate::WaitForPodsReadyUnscheduledTimeout.word() {
+                // Kueue refuses the field without its gate.
+                true => ("unscheduledTimeout".into(), "none".into()),
+                false => (format!("{section}.{name}"), (!is_on).to_string()),
+            }),
         };
         let quirks =
             Quirk::ALL.iter().map(|&quirk| mechanism("quirks", quirk.word(), settings.quirks.has(quirk), true));
