@@ -2,6 +2,7 @@
 
 mod random;
 mod random_cloud;
+mod random_devices;
 mod random_elastic;
 mod random_jobs;
 mod random_release;

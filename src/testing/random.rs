@@ -5,6 +5,7 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
 
+use super::random_devices::add_devices;
 use super::random_elastic::add_elastic_jobs;
 use super::random_jobs::add_job_lives;
 use super::random_release::add_release;
@@ -59,6 +60,7 @@ pub fn random_scenario_of(mix: Mix, seed: u64) -> Scenario {
     let mut writer = Writer { rng, mix, queues, flavors, workloads, memory, fair, by_usage };
     let scenario = add_elastic_jobs(add_job_lives(writer.scenario(seed), seed), seed);
     let scenario = add_release(scenario, seed);
+    let scenario = add_devices(scenario, seed);
     super::generated(&without_nulls(add_timing(super::random_cloud::add_cloud(scenario, seed), seed)))
 }
 
