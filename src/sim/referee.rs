@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::model::{
     Action, Admission, Amount, ClusterQueueId, ClusterQueueSpec, CohortId, CohortSpec, Deactivation, Duration, Ending,
-    Event, EventKind, Eviction, FlavorResource, JobId, Note, Object, PreemptionPolicy, Scenario, Sink, Time,
+    Event, EventKind, Eviction, FlavorResource, JobId, Note, Object, PreemptionPolicy, Resize, Scenario, Sink, Time,
 };
 
 /// Longer than any delay with which the random scenarios' Kueue sees an `apply` or a Job.
@@ -53,6 +53,8 @@ pub struct Referee<'s> {
     longest_cycle: Duration,
     /// Each `setPriority` so far. A blocked cycle may use an earlier priority.
     priorities: Vec<(JobId, i32)>,
+    /// Each elastic job's last resize.
+    sizes: BTreeMap<JobId, Resize>,
     /// When each job's latest write began to wait for the rate limit, and when it got its token.
     token_waits: BTreeMap<JobId, (Time, Time)>,
 }
@@ -133,6 +135,7 @@ impl<'s> Referee<'s> {
             is_blocked: false,
             longest_cycle: Duration::ZERO,
             priorities: Vec::new(),
+            sizes: BTreeMap::new(),
             token_waits: BTreeMap::new(),
         }
     }
@@ -143,7 +146,11 @@ impl<'s> Referee<'s> {
                 .slices_of(id)
                 .next_back()
                 .unwrap_or_else(|| panic!("seed {}: {id:?} was never created", self.scenario.seed));
-            let is_leaving = !life.over && life.reserved.is_some() && (life.evicted || life.inactive);
+            // Kueue never acts on a slice that is smaller than its finished Job, so that slice keeps its quota.
+            let is_too_small =
+                |held: &Arc<Admission>| self.sizes.get(&id).is_some_and(|to| held.pod_sets[to.set].pods < to.pods);
+            let holds_quota = life.reserved.as_ref().is_some_and(|held| !is_too_small(held));
+            let is_leaving = !life.over && holds_quota && (life.evicted || life.inactive);
             assert!(
                 workload.submit <= ending.time && !(is_leaving && ending.ended == crate::model::Ended::Done),
                 "seed {}: {id:?}",
@@ -314,6 +321,11 @@ impl Sink for Referee<'_> {
             && let Action::SetPriority { workload, priority } = self.scenario.events[index].action
         {
             self.priorities.push((workload, priority));
+        }
+        if let Note::Acted { index } = *note
+            && let Action::Resize(workload, to) = self.scenario.events[index].action
+        {
+            self.sizes.insert(workload, to);
         }
         if let Note::Acted { index } = *note
             && let Action::Apply(objects) = &self.scenario.events[index].action

@@ -4,9 +4,9 @@ use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
 
-/// One seed in seven gets it, unless it has elastic jobs. Devices take quota of `cpu`, which every random queue covers.
+/// One seed in seven gets it. Devices take quota of `cpu`, which every random queue covers.
 pub fn add_devices(mut scenario: Value, seed: u64) -> Value {
-    if seed % 7 != 5 || scenario["workloads"].as_array().unwrap().iter().any(|each| each["elastic"] == true) {
+    if seed % 7 != 5 {
         return scenario;
     }
     let rng = &mut ChaCha8Rng::seed_from_u64(seed ^ 0xd0a);
