@@ -133,7 +133,7 @@ impl<'a> Kueue<'a> {
             (None, NodeEvent::OtherPod(..)) => {
                 topology.flavors_of(node).for_each(|flavor| controller.room_freed(rt, flavor))
             }
-            (None, _) => controller.node_changed(rt),
+            (None, _) => controller.node_changed(rt, topology.flavors_of(node)),
         }
         self.cache.changes.push_back(Change::Topology);
         self.notify_scheduler(rt);
@@ -150,7 +150,7 @@ impl<'a> Kueue<'a> {
             return outage.tainted_nodes.push((node, state));
         }
         if has_changed {
-            self.node_controller.node_changed(rt);
+            self.node_controller.node_changed(rt, self.cache.topology.flavors_of(node));
             self.cache.changes.push_back(Change::Topology);
             self.notify_scheduler(rt);
         }

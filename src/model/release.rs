@@ -36,6 +36,8 @@ impl Release {
             Quirk::AdmitBeforeChecksSync => false,
             Quirk::StuckAfterAutomaticDeactivation => self.minor >= 8 && self < Release::V0_19_3,
             Quirk::RetryDelayHoldsQuota => self.minor >= 15,
+            Quirk::FailedPreemptorStaysAtHead => self < Release::V0_19_3,
+            Quirk::CompletedPodSetKeepsDomains | Quirk::NodeChangeRetriesEveryQueue => self < Release::V0_20,
             Quirk::LimitRangeBeforeLimit | Quirk::RejectionLostInEviction => self < Release::V0_19_3,
             Quirk::LowerRateLimit | Quirk::ExclusionBeforeTransformation | Quirk::PodRequestBelowContainers => {
                 self < Release::V0_20
@@ -58,6 +60,9 @@ worded! {
         AdmitBeforeChecksSync = "admitBeforeChecksSync",
         StuckAfterAutomaticDeactivation = "stuckAfterAutomaticDeactivation",
         RetryDelayHoldsQuota = "retryDelayHoldsQuota",
+        FailedPreemptorStaysAtHead = "failedPreemptorStaysAtHead",
+        CompletedPodSetKeepsDomains = "completedPodSetKeepsDomains",
+        NodeChangeRetriesEveryQueue = "nodeChangeRetriesEveryQueue",
         LimitRangeBeforeLimit = "limitRangeBeforeLimit",
         RejectionLostInEviction = "rejectionLostInEviction",
         LowerRateLimit = "lowerRateLimit",

@@ -122,6 +122,12 @@ pub struct Gates {
     pub tas_failed_node_replacement: bool,
     pub tas_failed_node_replacement_fail_fast: bool,
     pub tas_recompute_assignment_within_scheduling_cycle: bool,
+    pub tas_node_feasibility_for_all_levels: bool,
+    pub tas_partial_slices: bool,
+    pub tas_leader_pod_set_feasibility: bool,
+    pub admission_fair_sharing_anchor_at_quota_reservation: bool,
+    pub recompute_assignment_upon_preemption_targets_overlap: bool,
+    pub scheduling_equivalence_hashing_ignore_pod_set_name: bool,
 }
 
 impl Default for Gates {
@@ -141,6 +147,12 @@ impl Default for Gates {
             tas_failed_node_replacement: true,
             tas_failed_node_replacement_fail_fast: true,
             tas_recompute_assignment_within_scheduling_cycle: true,
+            tas_node_feasibility_for_all_levels: false,
+            tas_partial_slices: false,
+            tas_leader_pod_set_feasibility: false,
+            admission_fair_sharing_anchor_at_quota_reservation: false,
+            recompute_assignment_upon_preemption_targets_overlap: false,
+            scheduling_equivalence_hashing_ignore_pod_set_name: false,
         }
     }
 }

@@ -39,15 +39,18 @@ impl Surveyor<'_> {
         for assignment in &admission.topology {
             let set = shape.pod_sets.iter().position(|set| set.name == assignment.pod_set).unwrap();
             let request = shape.pod_sets[set].topology_request();
-            // Kueue places whole slices only, and a replacement goes on counting pods that were reclaimed.
+            // Kueue may place whole slices only, and a replacement goes on counting pods that were reclaimed.
             let before = self
                 .held
                 .get(&workload)
                 .and_then(|old| old.topology.iter().find(|old| old.pod_set == assignment.pod_set));
             let (pods, slice) = (admission.pod_sets[set].pods, request.slices.first().map_or(1, |slice| slice.size));
+            // Of two pod sets with one pod each, Kueue takes the second as the leader, and ignores its slices.
+            let is_leader = pods == 1 && shape.partner(set).is_some_and(|other| admission.pod_sets[other].pods > 0);
+            let places_all = self.scenario.settings.gates.tas_partial_slices || is_leader;
             assert_eq!(
                 assignment.pods(),
-                before.map_or(pods / slice * slice, TopologyAssignment::pods),
+                before.map_or(if places_all { pods } else { pods / slice * slice }, TopologyAssignment::pods),
                 "{workload:?}"
             );
             if let Some(LevelRequest::Required(label)) = request.level {
@@ -60,7 +63,8 @@ impl Surveyor<'_> {
             }
             for slice in &request.slices {
                 let domains = pods_by_domain(self.scenario, assignment, slice.label);
-                assert!(domains.values().all(|pods| pods % slice.size == 0), "{workload:?}");
+                let uneven = domains.values().filter(|&pods| pods % slice.size > 0).count();
+                assert_eq!(uneven, usize::from(assignment.pods() % slice.size > 0), "{workload:?}");
                 self.seen[1] += 1;
             }
         }
@@ -101,6 +105,9 @@ impl Sink for Surveyor<'_> {
                     self.check_room(event.workload, may_block || self.last_assigned == event.time);
                 }
                 self.last_assigned = event.time;
+            }
+            kind if let Some(change) = kind.admission_change() => {
+                self.held.entry(event.workload).and_modify(|held| *held = change.to.clone());
             }
             // Kueue admits into room that this cycle's targets are still leaving.
             EventKind::Evicted { .. } | EventKind::Finished(_) => _ = self.held.remove(&event.workload),

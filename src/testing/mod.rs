@@ -6,6 +6,7 @@ mod random_devices;
 mod random_elastic;
 mod random_jobs;
 mod random_release;
+mod random_scheduler;
 mod random_timing;
 mod random_topology;
 mod work;

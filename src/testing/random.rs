@@ -9,6 +9,7 @@ use super::random_devices::add_devices;
 use super::random_elastic::add_elastic_jobs;
 use super::random_jobs::add_job_lives;
 use super::random_release::add_release;
+use super::random_scheduler::add_later_scheduler;
 use super::random_timing::add_timing;
 use super::random_topology;
 use crate::model::Scenario;
@@ -49,7 +50,7 @@ pub fn random_scenario_of(mix: Mix, seed: u64) -> Scenario {
     if let Mix::Topology | Mix::SteadyTopology = mix {
         let document = random_topology::document(seed, mix == Mix::SteadyTopology);
         let document = if mix == Mix::Topology { add_timing(add_job_lives(document, seed), seed) } else { document };
-        return super::generated(&without_nulls(document));
+        return super::generated(&without_nulls(add_later_scheduler(document, seed)));
     }
     let mut rng = ChaCha8Rng::seed_from_u64(seed);
     let (queues, flavors) = (rng.random_range(1..=4), rng.random_range(1..=3));
@@ -61,6 +62,7 @@ pub fn random_scenario_of(mix: Mix, seed: u64) -> Scenario {
     let scenario = add_elastic_jobs(add_job_lives(writer.scenario(seed), seed), seed);
     let scenario = add_release(scenario, seed);
     let scenario = add_devices(scenario, seed);
+    let scenario = add_later_scheduler(scenario, seed);
     super::generated(&without_nulls(add_timing(super::random_cloud::add_cloud(scenario, seed), seed)))
 }
 

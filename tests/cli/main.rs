@@ -21,6 +21,7 @@ mod history;
 mod imports;
 mod inputs_kept;
 mod jobs;
+mod later_topology;
 mod limits;
 mod live;
 mod live_state;

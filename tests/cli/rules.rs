@@ -1,7 +1,8 @@
 //! Rules that no recording shows, read from Kueue's source or set by the cluster model.
 //!
 //! Each case in `tests/rules` is a scenario whose `expect` list says what must happen. It holds only
-//! what it is about: the rest comes from `BASE`, and its `queues` and `flavors` stand for manifests.
+//! what it is about: the rest comes from `BASE`, and its `queues` and `flavors` stand for manifests. A case with
+//! `failsWith` must miss an expectation under that override.
 
 use std::fs;
 
@@ -29,6 +30,7 @@ fn cluster_queue(mut spec: Value, flavors: &Value) -> Value {
 fn sandbox(case: &str) -> Sandbox {
     let mut scenario: serde_json::Map<String, Value> = serde_saphyr::from_str(BASE).unwrap();
     scenario.extend(serde_saphyr::from_str::<serde_json::Map<_, _>>(case).unwrap());
+    scenario.remove("failsWith");
     let [flavors, queues] = ["flavors", "queues"].map(|key| scenario.remove(key).unwrap());
     let manifests = scenario["manifests"].as_array_mut().unwrap();
     manifests
@@ -48,6 +50,9 @@ fn every_case_meets_its_expectations() {
     let unmet = cases.iter().filter_map(|case| {
         let output = sandbox(case).run("run case.json --summary-only");
         let passed = output.code == Some(0) && output.stdout.contains("0 failed, 0 not reached");
+        let fails_with =
+            |setting| sandbox(case).run(&format!("run case.json --summary-only --set {setting}")).code == Some(1);
+        let passed = passed && case.lines().filter_map(|line| line.strip_prefix("failsWith: ")).all(fails_with);
         (!passed).then(|| format!("{case}\n{}{}", output.stdout, output.stderr))
     });
     let unmet: Vec<_> = unmet.collect();

@@ -165,6 +165,12 @@ impl Observer for Sampler<'_> {
             (Some(racks), EventKind::TopologyAssigned(admission)) => {
                 racks.assign(event.time, event.workload, Some(admission))
             }
+            (Some(racks), kind)
+                if let Some(change) = kind.admission_change()
+                    && change.to.topology.len() < change.from.topology.len() =>
+            {
+                racks.assign(event.time, event.workload, Some(&change.to))
+            }
             (Some(racks), _) if !moved.to.holds_quota() => racks.assign(event.time, event.workload, None),
             _ => {}
         }

@@ -10,8 +10,8 @@ use crate::input::{Diagnostic, quoted};
 use crate::model::{
     Admission, Amount, AsStr, CheckId, CheckRetries, CheckState, ClusterQueueId, ClusterState, Deactivation, DomainId,
     Duration, Eviction, FlavorId, FlavorResource, Hold, Holding, Id, JobId, NodeId, Object, PodSet, PodSetAdmission,
-    PodsByLeaf, PodsCondition, ResourceId, Scenario, SharedSort, Symbol, Table, Time, TopologyAssignment, TopologyId,
-    WorkloadState,
+    PodsByLeaf, PodsCondition, Quirk, ResourceId, Scenario, SharedSort, Symbol, Table, Time, TopologyAssignment,
+    TopologyId, WorkloadState,
 };
 
 struct StateBuilder<'a> {
@@ -231,7 +231,9 @@ impl<'a> StateBuilder<'a> {
                 }
                 flavors.push(key);
             }
-            admission.topology.extend(self.assignment(set.name, &flavors, raw));
+            if pods > 0 || self.scenario.settings.quirks.has(Quirk::CompletedPodSetKeepsDomains) {
+                admission.topology.extend(self.assignment(set.name, &flavors, raw));
+            }
             let is_delayed = raw.delayed_topology_request.as_deref() == Some("Pending");
             let delayed = flavors.iter().find(|key| is_delayed && self.topologies.contains_key(&key.flavor));
             admission.delayed.extend(delayed.map(|key| (admission.pod_sets.len(), key.flavor)));

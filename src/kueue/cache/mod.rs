@@ -47,7 +47,8 @@ pub struct Cache<'a> {
 /// What the cache has of a workload that holds quota.
 struct CachedWorkload {
     candidate: Candidate,
-    is_admitted: bool,
+    /// Admission fair sharing counts the workload's usage.
+    is_sampled: bool,
     /// The scheduler has reserved the quota, but the status patch still waits for a token of the rate limit.
     is_assumed: bool,
 }
@@ -126,11 +127,11 @@ impl<'a> Cache<'a> {
             Some(reservation) => {
                 if was_held {
                     self.move_pods(store, id, &reservation.admission);
-                    has_changed = self.follow_shape(store.shape_of(id).priority, id, reservation, now);
+                    has_changed = self.follow_shape(store, id, reservation, now);
                 } else {
                     self.add(store, id, workload, reservation.admission.clone(), reservation.since);
                 }
-                self.update(store.scenario, id, workload, now);
+                self.update(store, id, workload, now);
             }
             None if was_held => self.delete(store, id, now),
             None => {}
@@ -185,15 +186,16 @@ impl<'a> Cache<'a> {
             self.admitted.insert(&candidate);
         }
         self.held
-            .insert(id, CachedWorkload { candidate, is_admitted: false, is_assumed: workload.reservation.is_none() });
+            .insert(id, CachedWorkload { candidate, is_sampled: false, is_assumed: workload.reservation.is_none() });
     }
 
     /// Applies a changed priority, and frees the quota of reclaimed pods. Returns whether either had changed.
-    fn follow_shape(&mut self, priority: i32, id: WorkloadId, reservation: &Reservation, now: Time) -> bool {
-        let CachedWorkload { candidate, is_admitted, .. } = &mut self.held[id];
-        let kept = &reservation.admission;
+    fn follow_shape(&mut self, store: &Store, id: WorkloadId, reservation: &Reservation, now: Time) -> bool {
+        let CachedWorkload { candidate, is_sampled, .. } = &mut self.held[id];
+        let (priority, kept) = (store.shape_of(id).priority, &reservation.admission);
         if candidate.order.priority == priority
-            && (Arc::ptr_eq(&candidate.admission, kept) || candidate.admission.usage == kept.usage)
+            && (Arc::ptr_eq(&candidate.admission, kept)
+                || candidate.admission.usage == kept.usage && candidate.admission.topology.len() == kept.topology.len())
         {
             return false;
         }
@@ -205,25 +207,32 @@ impl<'a> Cache<'a> {
         if self.may_preempt {
             self.admitted.insert(candidate);
         }
-        if *is_admitted {
+        if *is_sampled {
             self.local_usage.count(candidate.local_queue, id, &before, false, now);
             self.local_usage.count(candidate.local_queue, id, kept, true, now);
         }
-        // Kueue goes on counting the reclaimed pods in their topology domains.
-        let mut freed = Admission { topology: Vec::new(), ..Admission::clone(&before) };
+        // Kueue goes on counting reclaimed pods in their topology domains, unless their whole pod set has given them up.
+        let mut freed = Admission::clone(&before);
+        freed.topology.retain(|old| kept.topology.iter().all(|each| each.pod_set != old.pod_set));
         for ((_, amount), &(_, kept)) in freed.usage.iter_mut().zip(&kept.usage) {
             *amount -= kept;
         }
         self.quota.remove(freed.cluster_queue, &freed.usage);
-        self.changes.push_back(Change::Freed(candidate.first_shape, freed.into()));
+        let first_shape = candidate.first_shape;
+        self.place(store, id, &freed, -1);
+        self.changes.push_back(Change::Freed(first_shape, freed.into()));
         true
     }
 
-    fn update(&mut self, scenario: &Scenario, id: WorkloadId, workload: &Workload, now: Time) {
-        let CachedWorkload { candidate, is_admitted, .. } = &mut self.held[id];
-        let (cluster_queue, admitted) = (candidate.admission.cluster_queue, workload.admitted().is_some());
-        if std::mem::replace(is_admitted, admitted) != admitted && self.local_usage.is_on() {
-            self.local_usage.count(candidate.local_queue, id, &candidate.admission, admitted, now);
+    fn update(&mut self, store: &Store, id: WorkloadId, workload: &Workload, now: Time) {
+        let CachedWorkload { candidate, is_sampled, .. } = &mut self.held[id];
+        let (scenario, cluster_queue) = (store.scenario, candidate.admission.cluster_queue);
+        let sampled = self.local_usage.is_on()
+            && (workload.admitted().is_some()
+                || scenario.settings.gates.admission_fair_sharing_anchor_at_quota_reservation
+                    && store.objects.cluster_queues[cluster_queue].is_some_and(|spec| spec.usage_based));
+        if std::mem::replace(is_sampled, sampled) != sampled {
+            self.local_usage.count(candidate.local_queue, id, &candidate.admission, sampled, now);
             self.changes.push_back(Change::Usage(cluster_queue));
         }
         if candidate.order.not_evicted != workload.evicted.is_none() {
@@ -241,12 +250,12 @@ impl<'a> Cache<'a> {
     }
 
     fn delete(&mut self, store: &Store, id: WorkloadId, now: Time) {
-        let Some(CachedWorkload { candidate, is_admitted, .. }) = self.held.remove(id) else { return };
+        let Some(CachedWorkload { candidate, is_sampled, .. }) = self.held.remove(id) else { return };
         if self.may_preempt {
             self.admitted.remove(&candidate);
         }
         let Candidate { admission, local_queue, first_shape, .. } = candidate;
-        if is_admitted && self.local_usage.is_on() {
+        if is_sampled {
             self.local_usage.count(local_queue, id, &admission, false, now);
         }
         self.generations[admission.cluster_queue] += 1;
@@ -265,7 +274,9 @@ impl<'a> Cache<'a> {
     /// Moves the workload's topology usage if a second pass has changed its topology assignment.
     fn move_pods(&mut self, store: &Store, id: WorkloadId, admission: &Arc<Admission>) {
         let candidate = &mut self.held[id].candidate;
-        if Arc::ptr_eq(&candidate.admission, admission) || candidate.admission.topology == admission.topology {
+        let (old, new) = (&candidate.admission.topology, &admission.topology);
+        // `follow_shape` frees the domains of a pod set that has none any more.
+        if Arc::ptr_eq(&candidate.admission, admission) || old == new || new.len() < old.len() {
             return;
         }
         let old = std::mem::replace(&mut candidate.admission, admission.clone());

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use crate::kueue::store::Store;
-use crate::model::{Admission, AdmissionChange, EventKind, Note, Shape, WorkloadId};
+use crate::model::{Admission, AdmissionChange, EventKind, Note, Quirk, Shape, WorkloadId};
 use crate::runtime::KueueRuntime;
 
 /// Copies the Job's counts of reclaimable pods to the Workload, which if queued again asks only for the other pods.
@@ -31,20 +31,24 @@ pub fn reclaim_pods(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId) {
 /// Gives the Workload the shape of the pods that it still needs, and takes the other pods out of its reservation.
 pub fn cut_reservation(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId) -> Option<Arc<AdmissionChange>> {
     count_reclaimed(store, id);
+    let keeps_domains = store.has_quirk(Quirk::CompletedPodSetKeepsDomains);
     let workload = &mut store.workloads[id];
     rt.note(Note::Reshaped { workload: id.job, shape: workload.shape });
     // A deactivated workload's quota is free already.
     let held = workload.reservation.as_mut().filter(|_| workload.active)?;
-    let to = Arc::new(cut_to(&held.admission, &store.shapes[workload.shape])?);
+    let to = Arc::new(cut_to(&held.admission, &store.shapes[workload.shape], keeps_domains)?);
     Some(Arc::new(AdmissionChange { from: std::mem::replace(&mut held.admission, to.clone()), to }))
 }
 
 /// The admission cut down to the shape's pod counts. `None` if there is nothing to cut, as after a partial admission.
-fn cut_to(held: &Admission, shape: &Shape) -> Option<Admission> {
+fn cut_to(held: &Admission, shape: &Shape, keeps_domains: bool) -> Option<Admission> {
     let mut cut = held.clone();
     for (admitted, set) in cut.pod_sets.iter_mut().zip(&shape.pod_sets) {
         let spare = admitted.pods.saturating_sub(set.pods);
         admitted.pods -= spare;
+        if admitted.pods == 0 && !keeps_domains {
+            cut.topology.retain(|each| each.pod_set != set.name);
+        }
         for (key, used) in cut.usage.iter_mut().filter(|(key, _)| admitted.flavors.contains(key)) {
             *used -= set.charge(key.resource).times(spare);
         }

@@ -3,7 +3,9 @@
 
 use crate::kueue::client::Write;
 use crate::kueue::store::{Reservation, Store};
-use crate::model::{ClusterQueueId, Duration, Eviction, FlavorId, NodeId, Reaction, Time, Toleration, WorkloadId};
+use crate::model::{
+    ClusterQueueId, Duration, Eviction, FlavorId, NodeId, Quirk, Reaction, Time, Toleration, WorkloadId,
+};
 use crate::runtime::{ClusterCommand, KueueRuntime, KueueTask, TaintedNode};
 
 /// How often Kueue looks for room that pods without a topology assignment have freed.
@@ -11,14 +13,21 @@ const TICK: Duration = Duration::SECOND.times(10);
 
 #[derive(Default)]
 pub struct NodeController {
-    /// A retry of every queue is scheduled.
+    /// A retry is scheduled.
     batch_pending: bool,
+    /// The flavors whose nodes have changed since the last batch.
+    changed: Vec<FlavorId>,
     /// The flavors in which other pods have freed room since the last tick.
     freed: Vec<FlavorId>,
 }
 
 impl NodeController {
-    pub fn node_changed(&mut self, rt: &mut KueueRuntime) {
+    pub fn node_changed(&mut self, rt: &mut KueueRuntime, flavors: impl Iterator<Item = FlavorId>) {
+        for flavor in flavors {
+            if !self.changed.contains(&flavor) {
+                self.changed.push(flavor);
+            }
+        }
         if !self.batch_pending {
             self.batch_pending = rt.react(Reaction::NodeBatch, None, KueueTask::NodesChanged);
         }
@@ -27,7 +36,14 @@ impl NodeController {
     /// The queues to retry once the batch is over.
     pub fn end_batch(&mut self, store: &Store) -> Vec<ClusterQueueId> {
         self.batch_pending = false;
-        store.objects.active.ids().filter(|&id| store.objects.active[id]).collect()
+        let changed = std::mem::take(&mut self.changed);
+        let mut queues = if store.has_quirk(Quirk::NodeChangeRetriesEveryQueue) {
+            store.objects.active.ids().collect()
+        } else {
+            queues_using(store, &changed)
+        };
+        queues.retain(|&id| store.objects.active[id]);
+        queues
     }
 
     pub fn room_freed(&mut self, rt: &mut KueueRuntime, flavor: FlavorId) {
@@ -41,13 +57,16 @@ impl NodeController {
 
     /// The queues to retry at a tick.
     pub fn tick(&mut self, store: &Store) -> Vec<ClusterQueueId> {
-        let freed = std::mem::take(&mut self.freed);
-        let specs = store.objects.cluster_queues.iter().filter_map(|(id, spec)| Some((id, (*spec)?)));
-        specs
-            .filter(|(_, spec)| spec.quota.quotas().any(|(key, _)| freed.contains(&key.flavor)))
-            .map(|(id, _)| id)
-            .collect()
+        queues_using(store, &std::mem::take(&mut self.freed))
     }
+}
+
+fn queues_using(store: &Store, flavors: &[FlavorId]) -> Vec<ClusterQueueId> {
+    let specs = store.objects.cluster_queues.iter().filter_map(|(id, spec)| Some((id, (*spec)?)));
+    specs
+        .filter(|(_, spec)| spec.quota.quotas().any(|(key, _)| flavors.contains(&key.flavor)))
+        .map(|(id, _)| id)
+        .collect()
 }
 
 /// The workloads that are admitted with the node in their topology assignment, and not evicted.

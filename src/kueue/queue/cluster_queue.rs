@@ -11,7 +11,7 @@ use crate::engine::{FitSize, mix};
 use crate::kueue::Shortcuts;
 use crate::kueue::cache::PlacementClass;
 use crate::kueue::store::Store;
-use crate::model::{ClusterQueueId, ClusterQueueSpec, Scenario, ShapeId, WorkloadId};
+use crate::model::{ClusterQueueId, ClusterQueueSpec, Quirk, Scenario, ShapeId, WorkloadId};
 
 /// The flavor at which the next search for a pod set starts in a resource group.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -203,6 +203,12 @@ impl ClusterQueue {
         if self.last_assignment(head.workload).is_some_and(is_outdated) {
             self.set_last_assignment(head.workload, None);
         }
+    }
+
+    /// Follows a head that is requeued without targets to wait for.
+    #[inline]
+    pub fn stop_preempting(&mut self, store: &Store, head: WorkloadId) {
+        self.preemptor.take_if(|key| key.workload == head && !store.has_quirk(Quirk::FailedPreemptorStaysAtHead));
     }
 
     /// Whether a head that stays on the heap still needs its pending status patched. Records the patch as made.

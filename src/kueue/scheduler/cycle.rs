@@ -226,7 +226,11 @@ impl Cycle {
 
     /// Decides whether the entry is admitted, preempts, is skipped or fails (Kueue's `processEntry`).
     fn process(&mut self, context: &mut SchedulerContext, index: usize) -> EntryOutcome {
-        if self.entries.len() > 1 && !self.nominations[index].assignment.requests.is_empty() {
+        if !self.preempted.is_empty() && self.recomputes_upon_overlap(context, index) {
+            if self.nominate_without_earlier_targets(context, index) {
+                return EntryOutcome::DeferredFit;
+            }
+        } else if self.entries.len() > 1 && !self.nominations[index].assignment.requests.is_empty() {
             self.update_assignment_if_needed(context, index);
         }
         let (entry, Nomination { assignment, targets, replaced, reserved, .. }) =
@@ -263,6 +267,45 @@ impl Cycle {
         self.preempted.extend(targets.iter().cloned());
         self.preempted_workloads.extend(targets.iter().map(|target| target.workload));
         EntryOutcome::Preempting
+    }
+
+    /// Whether an earlier entry has taken one of this entry's targets, and Kueue then nominates the entry again. A slice
+    /// whose predecessor was taken is skipped instead.
+    fn recomputes_upon_overlap(&self, context: &SchedulerContext, index: usize) -> bool {
+        let is_taken = |target: &Target| self.preempted_workloads.contains(&target.workload);
+        let Nomination { targets, replaced, .. } = &self.nominations[index];
+        context.store.scenario.settings.gates.recompute_assignment_upon_preemption_targets_overlap
+            && targets.iter().any(is_taken)
+            && !replaced.iter().any(is_taken)
+    }
+
+    /// Nominates the entry again in the same flavors, as if the targets of earlier entries had left. Returns true if it
+    /// then fits. Its usage then counts for the rest of the cycle, and its targets are those that it shared.
+    #[inline(never)]
+    fn nominate_without_earlier_targets(&mut self, context: &mut SchedulerContext, index: usize) -> bool {
+        let (entry, nomination) = (&self.entries[index], &mut self.nominations[index]);
+        let (picks, mut shared) = (nomination.assignment.picks.clone(), std::mem::take(&mut nomination.targets));
+        let gone = self.preempted.iter().map(|target| target.workload);
+        let unseen: Vec<_> = self.admitted.iter().copied().chain(gone).collect();
+        let (snapshot, head, _) = context.look_at(entry.cluster_queue, &entry.key);
+        Nominator::new(Snapshot { unseen: &unseen, ..snapshot }, head).within(&picks).nominate(&[], nomination);
+        if nomination.assignment.no_fit.is_none() {
+            self.log.add(context.cache, entry.usage(&nomination.assignment));
+            shared.retain(|target| self.preempted_workloads.contains(&target.workload));
+            nomination.targets = shared;
+            return true;
+        }
+        nomination.replaced = replaced_slice(context, entry, &nomination.targets);
+        context.place_as_if_empty(entry, nomination);
+        // What a head reserves is measured against usage that still includes the earlier targets.
+        let mark = self.log.mark();
+        for target in self.preempted.iter() {
+            self.log.add(context.cache, target.usage());
+        }
+        let (snapshot, head, _) = context.look_at(entry.cluster_queue, &entry.key);
+        Nominator::new(snapshot, head).reserve_again(nomination);
+        self.log.roll_back(context.cache, mark);
+        false
     }
 
     /// Nominates the entry again if an earlier entry has taken its nodes, which can happen because each head is placed
@@ -482,11 +525,14 @@ fn requeue(context: &mut SchedulerContext, run_queue: &mut CohortRunQueue, entry
     let retried_since = context.queues.retries(entry.root) != entry.retries;
     let (queue, tree) = (context.queues.queue_mut(cluster_queue), &mut run_queue.trees[entry.root]);
     let next_flavors = &nomination.assignment.next_flavors;
-    let paused = outcome != EntryOutcome::Preempting && !next_flavors.is_empty();
+    let awaits_targets = matches!(outcome, EntryOutcome::Preempting | EntryOutcome::DeferredFit);
+    let paused = !awaits_targets && !next_flavors.is_empty();
     let last = paused.then(|| LastAssignment { shape: key.shape, next_flavors: next_flavors.clone(), generation });
     queue.set_last_assignment(key.workload, last);
-    if outcome == EntryOutcome::Preempting {
+    if awaits_targets {
         queue.preemptor = Some(key);
+    } else {
+        queue.stop_preempting(context.store, key.workload);
     }
     if outcome == EntryOutcome::Failed && !queue.strict && !paused && !retried_since {
         if context.store.scenario.settings.gates.scheduling_equivalence_hashing {

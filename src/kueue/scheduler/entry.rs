@@ -27,6 +27,8 @@ pub enum EntryOutcome {
     /// The head fitted when nominated, but an earlier entry took the head's room or one of its targets.
     Skipped,
     Preempting,
+    /// The head will fit once the targets of earlier entries have left, and waits for them as a preemptor does.
+    DeferredFit,
     Admitted,
 }
 
@@ -94,7 +96,7 @@ impl Entry {
     pub fn verdict(&self, context: &mut SchedulerContext, nomination: &Nomination, entries: &[Entry]) -> Verdict {
         match (self.outcome, nomination.smallest().no_fit) {
             (EntryOutcome::WrongNamespace, _) => Verdict::WrongNamespace,
-            (EntryOutcome::Preempting, _) => {
+            (EntryOutcome::Preempting | EntryOutcome::DeferredFit, _) => {
                 Verdict::Preempting(nomination.targets.iter().map(|each| each.workload.job).collect())
             }
             (EntryOutcome::Failed, Some(mut no_fit)) => {

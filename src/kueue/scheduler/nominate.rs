@@ -55,6 +55,14 @@ impl<'a, 's> Nominator<'a, 's> {
         }
     }
 
+    /// Works out again what a head that has no targets reserves, from this snapshot's usage.
+    pub fn reserve_again(self, nomination: &mut Nomination) {
+        if !nomination.reserved.is_empty() {
+            nomination.reserved.clear();
+            self.resources_to_reserve(&nomination.assignment, &mut nomination.reserved);
+        }
+    }
+
     fn spare_pods(&self) -> u64 {
         self.head().shape.pod_sets.iter().map(|set| u64::from(set.pods - set.min_pods)).sum()
     }

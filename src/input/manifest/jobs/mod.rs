@@ -146,8 +146,9 @@ impl<'a> JobReader<'a> {
             self.notes.leave_out(job, reason, "give every pod of the group");
             return Ok(());
         };
-        rules::check(job, &sets, &mut self.refusals);
         self.by_release.check(&sets, &mut self.refusals);
+        let groups_may_have_slices = super::gates::is_on_in(self.scenario, "TASGroupedPodSetSlicing");
+        rules::check(job, &sets, groups_may_have_slices, &mut self.refusals);
         let priorities = self.classes.priorities(job, &sets, &mut self.notes)?;
         let copies: Option<u32> =
             job.kind.copies.map(|path| read(job.object.find(path))).transpose()?.map(|count| count.unwrap_or(1));

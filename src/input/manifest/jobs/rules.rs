@@ -80,7 +80,7 @@ const SPELLING_OF_POD: &Rules = &[
 
 /// Checks only the spelling of keys for a job with no `apiVersion`, which is shorthand, and applies no other rule to an
 /// export either: a cluster accepted it when it was new.
-pub fn check(job: &JobManifest, sets: &[TemplatePods], found: &mut Refusals) {
+pub fn check(job: &JobManifest, sets: &[TemplatePods], groups_may_have_slices: bool, found: &mut Refusals) {
     let object = &job.object;
     // The API server stores no key that it does not know.
     if object.find("metadata.uid").is_none() {
@@ -95,6 +95,9 @@ pub fn check(job: &JobManifest, sets: &[TemplatePods], found: &mut Refusals) {
     found.check(object, ANY_JOB);
     for set in sets {
         found.check(&set.template, TEMPLATE);
+        if !groups_may_have_slices {
+            group_without_slices(&set.template, found);
+        }
         if !DnsLabel.allows(&set.name) {
             found.add(&set.template, format!("a pod set cannot be named {}", quoted(&set.name)), DnsLabel.words().1);
         }
@@ -164,15 +167,21 @@ fn indexed(spec: &Node, found: &mut Refusals) {
     }
 }
 
+fn group_without_slices(template: &Node, found: &mut Refusals) {
+    let own = |name: &str| annotation(template, &format!("kueue.x-k8s.io/podset-{name}"));
+    if let Some(group) = own("group-name")
+        && own("slice-size").or(own("slice-required-topology-constraints")).is_some()
+    {
+        found.add(group, "a pod set of a group has slices", "keep the group or the slices");
+    }
+}
+
 fn pod_set_group(template: &Node, found: &mut Refusals) {
     let own = |name: &str| annotation(template, &format!("kueue.x-k8s.io/podset-{name}"));
     let Some(group) = own("group-name") else { return };
     let has = |names: &[&str]| names.iter().any(|name| own(name).is_some());
     if group.read::<u64>().is_ok() {
         found.add(group, "the name of a pod set group is a number", "give it a word");
-    }
-    if has(&["slice-size", "slice-required-topology-constraints"]) {
-        found.add(group, "a pod set of a group has slices", "keep the group or the slices");
     }
     if !has(&["required-topology", "preferred-topology"]) {
         found.add(group, "a pod set of a group names no level", "give it a required or a preferred topology");

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashSet;
 
-use crate::input::manifest::{Identity, Kind, Manifests, all_objects, cluster_refuses, wrong_kind};
+use crate::input::manifest::{Identity, Kind, Manifests, all_objects, cluster_refuses, release, wrong_kind};
 use crate::input::scenario::assemble::Assembly;
 use crate::input::scenario::overrides::is_class_used;
 use crate::input::scenario::resolve::{Resolved, assume, immutable};
@@ -22,7 +22,7 @@ pub fn of(baseline: &Assembly, branch: &Assembly, swap: &Swap, resolved: Option<
     let (before, after) = (objects(baseline), objects(branch));
     for (identity, old) in &before {
         match after.get(identity) {
-            Some(new) => found.extend(immutable::refusal(identity, old, new)),
+            Some(new) => found.extend(immutable::refusal(release::of(&branch.document), identity, old, new)),
             None => found.extend(still_needed(identity, old, baseline, &after)),
         }
     }

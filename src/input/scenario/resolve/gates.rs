@@ -14,6 +14,7 @@ use crate::model::{AsStr, Gates, Release, worded};
 worded! {
     Gate {
         AdmissionFairSharing = "AdmissionFairSharing",
+        AdmissionFairSharingAnchorAtQuotaReservation = "AdmissionFairSharingAnchorAtQuotaReservation",
         AdmissionGatedBy = "AdmissionGatedBy",
         DisableWaitForPodsReady = "DisableWaitForPodsReady",
         ElasticJobsViaWorkloadSlices = "ElasticJobsViaWorkloadSlices",
@@ -29,11 +30,16 @@ worded! {
         PrioritizePreemptorWorkloads = "PrioritizePreemptorWorkloads",
         QuotaCheckStrategy = "QuotaCheckStrategy",
         ReclaimablePods = "ReclaimablePods",
+        RecomputeAssignmentUponPreemptionTargetsOverlap = "RecomputeAssignmentUponPreemptionTargetsOverlap",
         SchedulerLongRequeueInterval = "SchedulerLongRequeueInterval",
         SchedulerTimestampPreemptionBuffer = "SchedulerTimestampPreemptionBuffer",
+        SchedulingEquivalenceHashingIgnorePodSetName = "SchedulingEquivalenceHashingIgnorePodSetName",
         TasFailedNodeReplacement = "TASFailedNodeReplacement",
         TasFailedNodeReplacementFailFast = "TASFailedNodeReplacementFailFast",
         SchedulingEquivalenceHashing = "SchedulingEquivalenceHashing",
+        TasLeaderPodSetFeasibility = "TASLeaderPodSetFeasibility",
+        TasNodeFeasibilityForAllLevels = "TASNodeFeasibilityForAllLevels",
+        TasPartialSlices = "TASPartialSlices",
         TasProfileMixed = "TASProfileMixed",
         TasReplaceNodeOnNodeTaints = "TASReplaceNodeOnNodeTaints",
         TasReplaceNodeOnPodTermination = "TASReplaceNodeOnPodTermination",
@@ -71,7 +77,6 @@ const NOT_MODELLED: &[(&str, &str)] = &[
     ("MultiplePreemptions", "a cohort preempts for one workload a cycle"),
     ("PriorityBoost", "a controller may change priorities, and so the order and the victims"),
     ("PrioritySortingWithinCohort", "heads in a cohort are ordered without their priority"),
-    ("RecomputeAssignmentUponPreemptionTargetsOverlap", "preemptors that want the same victims go on in one cycle"),
     ("SchedulerLibraryIntegration", "admission also asks whether the pods fit the nodes"),
     ("TASBalancedPlacement", "a gang with a preferred level is spread evenly, so it takes other nodes"),
     ("TASHandleOverlappingFlavors", "flavors that share nodes do not see each other's pods"),
@@ -114,6 +119,15 @@ impl FeatureGates {
             tas_failed_node_replacement_fail_fast: self.is_on(Gate::TasFailedNodeReplacementFailFast),
             tas_recompute_assignment_within_scheduling_cycle: self
                 .is_on(Gate::TasRecomputeAssignmentWithinSchedulingCycle),
+            tas_node_feasibility_for_all_levels: self.is_on(Gate::TasNodeFeasibilityForAllLevels),
+            tas_partial_slices: self.is_on(Gate::TasPartialSlices),
+            tas_leader_pod_set_feasibility: self.is_on(Gate::TasLeaderPodSetFeasibility),
+            admission_fair_sharing_anchor_at_quota_reservation: self
+                .is_on(Gate::AdmissionFairSharingAnchorAtQuotaReservation),
+            recompute_assignment_upon_preemption_targets_overlap: self
+                .is_on(Gate::RecomputeAssignmentUponPreemptionTargetsOverlap),
+            scheduling_equivalence_hashing_ignore_pod_set_name: self
+                .is_on(Gate::SchedulingEquivalenceHashingIgnorePodSetName),
         }
     }
 }

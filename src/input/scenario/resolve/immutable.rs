@@ -5,11 +5,12 @@ use rustc_hash::FxHashMap;
 use super::rejected;
 use super::warnings::Warnings;
 use crate::input::Diagnostic;
+use crate::input::fields::identity::HOSTNAME;
 use crate::input::manifest::compare::is_same;
 use crate::input::manifest::{Identity, Kind, cluster_refuses};
 use crate::input::syntax::document::Node;
 use crate::input::syntax::duration::DurationField;
-use crate::model::{Duration, SharedSort};
+use crate::model::{Duration, Release, SharedSort};
 
 /// The immutable fields of an object, from the CRDs' rules, `pkg/webhooks/clusterqueue_webhook.go`, and Kubernetes' own
 /// rule for a PriorityClass.
@@ -27,14 +28,27 @@ fn fixed_fields(kind: Kind, old: &Node) -> &'static [&'static str] {
     }
 }
 
-fn changed_field(kind: Kind, old: &Node, new: &Node) -> Option<&'static str> {
+/// Whether the release allows a change that 0.19.2 refuses.
+fn is_relaxed(release: Release, path: &str, old: &Node, new: &Node) -> bool {
+    let ends_in_hosts = |topology: &Node| {
+        topology.items_at("spec.levels").last().is_some_and(|level| level.text_at("nodeLabel") == Some(HOSTNAME))
+    };
+    release >= Release::V0_20
+        && match path {
+            "spec.nodeLabels" | "spec.tolerations" => true,
+            "spec.levels" => ends_in_hosts(old) && ends_in_hosts(new),
+            _ => false,
+        }
+}
+
+fn changed_fields(kind: Kind, old: &Node, new: &Node) -> impl Iterator<Item = &'static str> {
     let key = |path: &'static str| path.trim_start_matches("spec.");
-    fixed_fields(kind, old).iter().copied().find(|path| !is_same(key(path), old.find(path), new.find(path)))
+    fixed_fields(kind, old).iter().copied().filter(move |path| !is_same(key(path), old.find(path), new.find(path)))
 }
 
 /// The error with which the API server would refuse to update `old` to `new`, if it would refuse.
-pub fn refusal(identity: &Identity, old: &Node, new: &Node) -> Option<Diagnostic> {
-    let path = changed_field(identity.kind, old, new)?;
+pub fn refusal(release: Release, identity: &Identity, old: &Node, new: &Node) -> Option<Diagnostic> {
+    let path = changed_fields(identity.kind, old, new).find(|path| !is_relaxed(release, path, old, new))?;
     let error = cluster_refuses(new.place_of(path), format!("the `{path}` of {identity} cannot change"));
     Some(error.help("add an object with a new name, or delete this one in a change of its own"))
 }
@@ -67,7 +81,7 @@ impl Originals {
     /// Whether the API server would take this version of an object. Warns if not.
     pub fn accepts(&self, object: &Node, warnings: &mut Warnings) -> bool {
         let Ok(identity) = Identity::of(object) else { return true };
-        let changed = self.0.get(&identity).and_then(|original| changed_field(identity.kind, original, object));
+        let changed = self.0.get(&identity).and_then(|original| changed_fields(identity.kind, original, object).next());
         if let Some(path) = changed {
             let why = format!("the `{path}` of {identity} cannot change, so the object stays as it was");
             warnings.add(rejected(object.place_of(path), why).help("apply one with a new name").into_warning());

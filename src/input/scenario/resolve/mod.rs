@@ -12,6 +12,7 @@ mod condition;
 mod configuration;
 mod devices;
 mod elastic;
+mod equivalence;
 mod expect;
 pub mod file;
 pub mod gates;
@@ -42,7 +43,7 @@ use crate::input::manifest::Identity;
 use crate::input::syntax::document::{At, Node, UnknownKey};
 use crate::input::syntax::duration::Timing;
 use crate::input::{Code, Diagnostic, Place};
-use crate::model::{ClientLimit, Dist, Duration, Latency, Scenario, Settings, Time};
+use crate::model::{ClientLimit, Dist, Duration, Latency, Release, Scenario, Settings, Time};
 use catalog::Catalog;
 use configuration::{note_idle_fields, resolve_configuration};
 use devices::Devices;
@@ -110,6 +111,8 @@ pub fn resolve(document: &Node, jobs: &JobList, cache: &JobTableCache, scope: Sc
     }
     let configured = resolve_configuration(names, warnings, document, file.release.as_ref(), file.quirks.as_ref())?;
     topologies.is_on = configured.has_topologies;
+    topologies.has_partial_slices = configured.settings.gates.tas_partial_slices;
+    topologies.flavors_may_change = configured.settings.release >= Release::V0_20;
     note_idle_fields(warnings, document, &configured.settings);
     let latency = latency(file.latency.as_ref(), configured.latency)?;
     declare_objects(names, warnings, topologies, document)?;
@@ -164,6 +167,7 @@ pub fn resolve(document: &Node, jobs: &JobList, cache: &JobTableCache, scope: Sc
     }
     note_pods_that_cannot_preempt(warnings, topologies, &scenario);
     by_release::note_evictions_during_growth(warnings, document, &scenario);
+    equivalence::note_shapes_that_differ_in_name(warnings, document, &scenario);
     note_resizes_in_topology(warnings, document, &scenario);
     expect::add_constraints(&mut scenario, expect)?;
     let (priority_classes, local_queues) = (names.priority_classes(), names.local_queues.keys().cloned().collect());

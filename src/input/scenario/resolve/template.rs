@@ -18,7 +18,9 @@ use super::job_table::ResolvedTemplate;
 use super::nodes::resolve_constraints;
 use super::provisioning::resolve_answers;
 use super::topology::Topologies;
-use super::topology_request::{check_pod_set_groups, resolve_slowdowns, resolve_topology_request};
+use super::topology_request::{
+    check_layers_divide_pods, check_pod_set_groups, resolve_slowdowns, resolve_topology_request,
+};
 use super::warnings::Warnings;
 use crate::input::fields::topology_request::SlowdownFactor;
 use crate::input::fields::workload::{Checks, FromAdmission, PodSetFields, Requests, WorkloadFields};
@@ -184,6 +186,7 @@ impl<'a> TemplateResolver<'a> {
             }
             sets.push(set);
         }
+        check_layers_divide_pods(self.topologies, &sets).map_err(|error| error.at(&at("topologyRequest")))?;
         check_pod_set_groups(self.names, &sets).map_err(|error| error.at(&at("podSets")))?;
         Ok(sets)
     }

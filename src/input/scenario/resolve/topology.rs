@@ -41,6 +41,10 @@ type TopologyPools = Table<PoolId, Pool>;
 pub struct Topologies {
     /// Whether the feature gate `TopologyAwareScheduling` is on.
     pub is_on: bool,
+    /// Whether the feature gate `TASPartialSlices` is on.
+    pub has_partial_slices: bool,
+    /// Whether the release lets a flavor with a topology change its labels and tolerations.
+    pub flavors_may_change: bool,
     /// The node label of each level, by the name of the Topology object.
     pub levels: BTreeMap<String, Vec<Symbol>>,
     /// The scenario's `topologyRequests`, by LocalQueue. The key `None` stands for `all`.
@@ -80,8 +84,8 @@ pub fn declare_topology(
     Ok(())
 }
 
-/// Gives the flavor the topology that it names, if any. Once a flavor has a topology only its taints can change, so
-/// other changes are dropped with a warning.
+/// Gives the flavor the topology that it names, if any. Once a flavor has a topology only its taints change in a
+/// run, and other changes are dropped with a warning.
 pub fn with_topology(
     names: &mut Catalog,
     warnings: &mut Warnings,
@@ -102,10 +106,21 @@ pub fn with_topology(
     }
     match topologies.flavors.get(&identity.name) {
         Some((first, _)) if *first != (Flavor { taints: first.taints.clone(), ..flavor.clone() }) => {
-            let why = format!("{identity} has a topology, so only its `nodeTaints` can change. Here the rest stays");
-            let kept = Flavor { taints: flavor.taints, ..first.clone() };
-            warnings.add(rejected(&node.place, why).help("apply a flavor with a new name").into_warning());
-            kept
+            let warning = if topologies.flavors_may_change && first.topology == flavor.topology {
+                node.place.not_modelled(format!(
+                    "{identity} has a topology, and a change to its `nodeLabels` or `tolerations` in mid-run is not \
+                     modelled. Here they stay; on the real cluster its workloads may take other nodes from then on"
+                ))
+            } else {
+                let why = if topologies.flavors_may_change {
+                    format!("the `topologyName` of {identity} cannot change. Here only its `nodeTaints` do")
+                } else {
+                    format!("{identity} has a topology, so only its `nodeTaints` can change. Here the rest stays")
+                };
+                rejected(&node.place, why).help("apply a flavor with a new name").into_warning()
+            };
+            warnings.add(warning);
+            Flavor { taints: flavor.taints, ..first.clone() }
         }
         _ => flavor,
     }

@@ -99,6 +99,20 @@ pub fn check_pod_set_groups(names: &Catalog, sets: &[PodSet]) -> Result<(), Diag
     Ok(())
 }
 
+/// With `TASPartialSlices`, only a single layer of slices may leave pods over.
+pub fn check_layers_divide_pods(topologies: &Topologies, sets: &[PodSet]) -> Result<(), Diagnostic> {
+    for set in sets.iter().filter(|_| topologies.has_partial_slices) {
+        if let [Slice { size, .. }, _, ..] = set.topology_request().slices[..]
+            && !set.pods.is_multiple_of(size)
+        {
+            let why =
+                format!("there are several layers of slices, and slices of {size} do not divide {} pods", set.pods);
+            return Err(refused(why, "give a size that divides the pods, or keep one layer"));
+        }
+    }
+    Ok(())
+}
+
 /// The request's layers of slices, outermost first, whether they are written as one level or as a list.
 fn layers(fields: &TopologyRequestFields) -> Result<Vec<SliceFields>, Diagnostic> {
     let listed = &fields.podset_slice_required_topology_constraints;

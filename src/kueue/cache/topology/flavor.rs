@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::levels::{RequestedLevels, Strictness};
 use super::placement::{Placement, PlacementSearch, Profile};
 use super::replacement;
-use super::room::{Eligible, PodKind, PodLoad, TopologyRoom};
+use super::room::{Eligible, NodeUsage, PodKind, PodLoad, TopologyRoom};
 use crate::kueue::Shortcuts;
 use crate::model::{
     Amount, DomainId, Flavor, Id, NodeConstraints, NodeId, PodSet, PodsByLeaf, ResourceId, Resources, Scenario,
@@ -35,6 +35,8 @@ pub struct FlavorTopology<'a> {
     pub id: TopologyId,
     pub topology: &'a Topology,
     shortcuts: Shortcuts,
+    /// The topology has no host level, and yet pods are counted node by node (`TASNodeFeasibilityForAllLevels`).
+    pub counts_nodes: bool,
     /// For each leaf in order, the nodes that belong to the flavor and are ready and schedulable.
     nodes: Vec<Vec<NodeId>>,
     node_count: usize,
@@ -50,7 +52,9 @@ impl<'a> FlavorTopology<'a> {
     pub fn new(scenario: &'a Scenario, spec: &'a Flavor, shortcuts: Shortcuts) -> Option<Self> {
         let id = spec.topology?;
         let topology = Some(&scenario.topologies[id]).filter(|topology| !topology.levels.is_empty())?;
+        let counts_nodes = !topology.has_hosts && scenario.settings.gates.tas_node_feasibility_for_all_levels;
         Some(FlavorTopology {
+            counts_nodes,
             scenario,
             spec,
             id,
@@ -59,7 +63,7 @@ impl<'a> FlavorTopology<'a> {
             nodes: vec![Vec::new(); topology.domains_at(topology.lowest()).len()],
             node_count: 0,
             taints: FxHashMap::default(),
-            rooms: std::array::from_fn(|_| TopologyRoom::new(topology, scenario.names.resources.len())),
+            rooms: std::array::from_fn(|_| TopologyRoom::new(topology, scenario.names.resources.len(), counts_nodes)),
             eligible: FxHashMap::default(),
         })
     }
@@ -97,9 +101,19 @@ impl<'a> FlavorTopology<'a> {
         has_changed
     }
 
-    /// Sums the leaf's capacity anew, from the room that each of its nodes has for topology-aware workloads.
-    pub fn measure(&mut self, leaf: DomainId, room: impl Fn(NodeId, ResourceId) -> Amount) {
+    /// Sums the leaf's capacity anew after a change to `changed`, from the room that each of its nodes has for
+    /// topology-aware workloads.
+    pub fn measure(&mut self, leaf: DomainId, changed: NodeId, room: impl Fn(NodeId, ResourceId) -> Amount) {
         let nodes = &self.nodes[self.position(leaf)];
+        if self.counts_nodes
+            && let Ok(offset) = self.topology.nodes_in(leaf).binary_search(&changed)
+        {
+            let is_usable = nodes.contains(&changed);
+            let capacity = |resource| if is_usable { room(changed, resource) } else { Amount::ZERO };
+            for room in self.rooms.iter_mut() {
+                room.set_node_capacity(self.topology.domains[leaf].nodes.start + offset, &capacity);
+            }
+        }
         let capacity = |resource| nodes.iter().map(|&node| room(node, resource)).sum();
         for room in self.rooms.iter_mut() {
             room.set_capacity(leaf, capacity);
@@ -108,6 +122,34 @@ impl<'a> FlavorTopology<'a> {
 
     pub fn add(&mut self, view: View, leaf: DomainId, load: &PodLoad, pods: i64) {
         self.rooms[view as usize].add(leaf, load, pods);
+    }
+
+    /// Chooses nodes for a placement inside its leaves, and counts the pods there, so that the workload's next pod set
+    /// sees which nodes are taken. Returns what `add_on_nodes` must take away again.
+    #[inline(never)]
+    pub fn assume_on_nodes(&mut self, view: View, group: PodSetGroup, placement: &Placement) -> Vec<NodeUsage> {
+        let Ok(levels) = RequestedLevels::of(group.workers.topology_request(), self.topology) else {
+            return Vec::new();
+        };
+        let (kind, load) = (self.kind(group, &levels), PodLoad::of(&group.workers.requests));
+        let alone = placement.leader.filter(|leader| placement.workers.iter().all(|(leaf, _)| leaf != leader));
+        let mut taken = Vec::new();
+        for (leaf, pods) in placement.workers.iter().copied().chain(alone.map(|leaf| (leaf, 0))) {
+            let nodes = self.rooms[view as usize].node_counts(leaf, &kind, &load);
+            for (node, share) in self.profile(&levels).among_nodes(&nodes, pods, placement.leader == Some(leaf)) {
+                taken.push(NodeUsage { leaf, node, load: load.clone(), pods: share.units as i64 });
+                let leader = kind.leader.clone().filter(|_| share.leader);
+                taken.extend(leader.map(|load| NodeUsage { leaf, node, load, pods: 1 }));
+            }
+        }
+        self.add_on_nodes(view, &taken, 1);
+        taken
+    }
+
+    pub fn add_on_nodes(&mut self, view: View, taken: &[NodeUsage], sign: i64) {
+        for usage in taken {
+            self.rooms[view as usize].add_on_node(usage, sign);
+        }
     }
 
     /// The free amount of a resource over all leaves. `None` if the capacity is unlimited.
@@ -143,9 +185,7 @@ impl<'a> FlavorTopology<'a> {
         if self.node_count == 0 {
             return Err(TopologyFailure::NoNodes);
         }
-        let leader = group.leader.map(|leader| PodLoad::of(&leader.requests));
-        let kind =
-            PodKind { eligible: self.eligible(&group.workers.constraints), layers: levels.layers.clone(), leader };
+        let (kind, partial_slice) = (self.kind(group, levels), self.partial_slice(levels, group.pods));
         let (profile, load) = (self.profile(levels), PodLoad::of(&group.workers.requests));
         let room = &mut self.rooms[view as usize];
         let counts = if self.shortcuts == Shortcuts::All {
@@ -161,8 +201,27 @@ impl<'a> FlavorTopology<'a> {
             profile,
             set: group.workers.name,
             pods: group.pods,
+            partial_slice,
             has_leader,
         })
+    }
+
+    #[inline]
+    fn kind(&mut self, group: PodSetGroup, levels: &RequestedLevels) -> PodKind {
+        let has_own_filters = self.scenario.settings.gates.tas_leader_pod_set_feasibility;
+        let filtered = group.leader.map(|leader| if has_own_filters { leader } else { group.workers });
+        PodKind {
+            eligible: self.eligible(&group.workers.constraints),
+            layers: levels.layers.clone(),
+            leader: group.leader.map(|leader| PodLoad::of(&leader.requests)),
+            leader_eligible: filtered.and_then(|set| self.eligible(&set.constraints)),
+        }
+    }
+
+    /// How many of the pods make up no whole slice, and are placed all the same.
+    fn partial_slice(&self, levels: &RequestedLevels, pods: u32) -> u64 {
+        let is_placed = self.scenario.settings.gates.tas_partial_slices && levels.layers.innermost_first().count() == 1;
+        if is_placed { u64::from(pods) % levels.layers.outermost().size } else { 0 }
     }
 
     /// Places again the pods that the pod set had on `lost`. Returns their new leaves, and the whole new assignment.
@@ -181,7 +240,13 @@ impl<'a> FlavorTopology<'a> {
         let request = set.topology_request();
         let mut levels = RequestedLevels::of(request, topology)?;
         let mut eligible = self.eligible(&set.constraints);
-        let within = replacement::required_domain(topology, &levels, &kept, pods);
+        let (outermost, all_pods) = (levels.layers.outermost(), old.iter().map(|&(_, pods)| pods).sum());
+        let within = match self.partial_slice(&levels, all_pods) {
+            left_over if left_over > 0 && !u64::from(pods).is_multiple_of(outermost.size) => {
+                replacement::domain_beside_partial_slice(topology, outermost, old, &kept)
+            }
+            _ => replacement::required_domain(topology, &levels, &kept, pods),
+        };
         if let Some((level, domain)) = within {
             levels = RequestedLevels::of(&replacement::narrowed(request, pods)?, topology)?;
             let leaves = topology.domains_at(topology.lowest()).enumerate();
@@ -190,7 +255,7 @@ impl<'a> FlavorTopology<'a> {
             });
             eligible = Some(inside.collect());
         }
-        let kind = PodKind { eligible, layers: levels.layers.clone(), leader: None };
+        let kind = PodKind { eligible, layers: levels.layers.clone(), leader: None, leader_eligible: None };
         let counts = &mut self.rooms[View::AsItIs as usize].count_afresh(&kind, &PodLoad::of(&set.requests));
         let search = PlacementSearch {
             topology,
@@ -199,13 +264,15 @@ impl<'a> FlavorTopology<'a> {
             profile: self.profile(&levels),
             set: set.name,
             pods,
+            partial_slice: self.partial_slice(&levels, pods),
             has_leader: false,
         };
         let added = search.place()?.workers;
-        if added.is_empty() {
+        let whole = replacement::merged(kept, &added);
+        let checks_slices = self.scenario.settings.gates.tas_partial_slices;
+        if added.is_empty() || checks_slices && replacement::splits_a_slice(topology, outermost, &whole) {
             return Err(TopologyFailure::NoRoom(Shortfall { set: set.name, required: None, pods, room: 0 }));
         }
-        let whole = replacement::merged(kept, &added);
         Ok((added, whole))
     }
 
@@ -218,7 +285,8 @@ impl<'a> FlavorTopology<'a> {
         }
     }
 
-    /// The leaves that pods with these constraints may use. Without a host level, Kueue ignores taints and labels.
+    /// The leaves that pods with these constraints may use. Without a host level, Kueue ignores taints and labels
+    /// unless it counts node by node.
     pub fn eligible(&mut self, constraints: &NodeConstraints) -> Eligible {
         if let Some(known) = self.eligible.get(constraints) {
             return known.clone();
@@ -234,8 +302,11 @@ impl<'a> FlavorTopology<'a> {
                     .any(|taint| taint.repels(tolerations.clone()))
         };
         let leaves = self.topology.domains_at(self.topology.lowest());
-        let leaves: Vec<_> =
-            leaves.map(|leaf| !self.topology.has_hosts || self.topology.nodes_in(leaf).iter().any(accepts)).collect();
+        let leaves: Vec<_> = if self.counts_nodes {
+            self.topology.nodes.iter().map(accepts).collect()
+        } else {
+            leaves.map(|leaf| !self.topology.has_hosts || self.topology.nodes_in(leaf).iter().any(accepts)).collect()
+        };
         let same = self.eligible.values().flatten().find(|known| ***known == *leaves).cloned();
         let eligible = leaves.contains(&false).then(|| same.unwrap_or_else(|| leaves.into()));
         self.eligible.insert(constraints.clone(), eligible.clone());

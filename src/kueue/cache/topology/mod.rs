@@ -4,6 +4,7 @@
 mod counts;
 mod flavor;
 mod levels;
+mod partial_slice;
 mod placement;
 mod replacement;
 mod room;
@@ -216,7 +217,7 @@ impl<'a> TopologyCache<'a> {
         for flavor in self.flavors.values_mut().flatten() {
             if let Some(leaf) = flavor.leaf_of(node) {
                 is_usable.inspect(|&is_usable| flavor.set_node(leaf, node, is_usable));
-                flavor.measure(leaf, room);
+                flavor.measure(leaf, node, room);
             }
         }
     }
@@ -295,7 +296,7 @@ impl<'a> TopologyCache<'a> {
     ) -> Result<Vec<TopologyAssignment>, Failure> {
         let mut left: SmallVec<[PodSetRequest; 2]> = requests.into();
         left.shared_sort_by_key(|request| &self.scenario.names.flavors[request.flavor]);
-        let (mut found, mut assumed) = (Vec::new(), 0);
+        let (mut found, mut assumed, mut on_nodes) = (Vec::new(), 0, Vec::new());
         let mut search = || {
             while !left.is_empty() {
                 self.assume(view, shape, &found[assumed..], 1);
@@ -311,6 +312,9 @@ impl<'a> TopologyCache<'a> {
                 let group = PodSetGroup { workers: &shape.pod_sets[workers.set], pods: workers.pods, leader };
                 let flavor = self.flavor(first.flavor)?;
                 let placement = flavor.place(view, group).map_err(|misfit| (first.flavor, misfit))?;
+                if !left.is_empty() && flavor.counts_nodes {
+                    on_nodes.push((first.flavor, flavor.assume_on_nodes(view, group, &placement)));
+                }
                 let assignment = |set: &PodSet, leaves| TopologyAssignment {
                     pod_set: set.name,
                     flavor: first.flavor,
@@ -326,6 +330,9 @@ impl<'a> TopologyCache<'a> {
         };
         let outcome = search();
         self.assume(view, shape, &found[..assumed], -1);
+        for (flavor, taken) in on_nodes {
+            self.flavor(flavor)?.add_on_nodes(view, &taken, -1);
+        }
         found.shared_sort_by_key(|each| shape.pod_sets.iter().position(|set| set.name == each.pod_set));
         outcome.map(|()| found)
     }

@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 
 use super::counts::{DomainCount, DomainCounts};
 use super::levels::{RequestedLevels, Strictness};
-use crate::model::{DomainId, PodsByLeaf, Shortfall, Symbol, Topology, TopologyFailure};
+use crate::model::{DomainId, Id, PodsByLeaf, SharedSort, Shortfall, Symbol, Topology, TopologyFailure};
 
 /// Which domains are filled first when one is not enough.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,15 +25,15 @@ pub struct Placement {
 
 /// What a domain has room for, in the unit that is being handed out: slices of some size, or pods.
 #[derive(Clone, Copy)]
-struct DomainRoom {
-    domain: DomainId,
-    units: u64,
-    fits_leader: bool,
-    units_with_leader: u64,
+pub struct DomainRoom {
+    pub domain: DomainId,
+    pub units: u64,
+    pub fits_leader: bool,
+    pub units_with_leader: u64,
 }
 
 impl DomainRoom {
-    fn of_slices(domain: DomainId, count: DomainCount) -> DomainRoom {
+    pub fn of_slices(domain: DomainId, count: DomainCount) -> DomainRoom {
         DomainRoom {
             domain,
             units: count.slices,
@@ -42,7 +42,7 @@ impl DomainRoom {
         }
     }
 
-    fn beside(&self, leader: bool) -> u64 {
+    pub fn beside(&self, leader: bool) -> u64 {
         if leader { self.units_with_leader } else { self.units }
     }
 
@@ -52,12 +52,12 @@ impl DomainRoom {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-struct PlacementNeed {
-    units: u64,
-    leader: bool,
+pub struct PlacementNeed {
+    pub units: u64,
+    pub leader: bool,
 }
 
-const MET: PlacementNeed = PlacementNeed { units: 0, leader: false };
+pub const MET: PlacementNeed = PlacementNeed { units: 0, leader: false };
 
 pub struct PlacementSearch<'a> {
     pub topology: &'a Topology,
@@ -66,40 +66,47 @@ pub struct PlacementSearch<'a> {
     pub profile: Profile,
     pub set: Symbol,
     pub pods: u32,
+    /// The pods of a last, smaller slice. Zero if there is none, or if Kueue leaves those pods out.
+    pub partial_slice: u64,
     pub has_leader: bool,
 }
 
 impl PlacementSearch<'_> {
     /// What is to be placed, in outermost slices. Pods that make up no whole slice are left out.
-    fn need(&self) -> PlacementNeed {
+    pub fn need(&self) -> PlacementNeed {
         PlacementNeed { units: u64::from(self.pods) / self.levels.layers.outermost().size, leader: self.has_leader }
     }
 
     /// Whether [`PlacementSearch::place`] would succeed.
     pub fn check(mut self) -> Result<(), TopologyFailure> {
         match self.levels.strictness {
+            _ if self.partial_slice > 0 => self.share_with_partial_slice().map(drop),
             Strictness::Preferred | Strictness::Unconstrained if !self.has_leader => self.check_total(),
             _ => self.choose_level().map(drop),
         }
     }
 
     pub fn place(mut self) -> Result<Placement, TopologyFailure> {
-        let (level, offers) = self.choose_level()?;
-        let (outermost, mut shares) = (self.levels.layers.outermost(), Vec::new());
-        let mut offers = offers;
-        self.hand_out(&mut offers, self.need(), &mut shares);
-        // Down to the level of the slices, the children of all chosen domains compete as one list.
-        for _ in level..outermost.level {
-            self.offer_children(shares.drain(..).map(|(domain, _)| domain), None, &mut offers);
-            self.hand_out(&mut offers, self.need(), &mut shares);
+        let (outermost, mut shares, mut offers) = (self.levels.layers.outermost(), Vec::new(), Vec::new());
+        let mut size = outermost.size;
+        if self.partial_slice > 0 {
+            (shares, size) = (self.share_with_partial_slice()?, 1);
+        } else {
+            let level;
+            (level, offers) = self.choose_level()?;
+            self.profile.hand_out(&mut offers, self.need(), &mut shares);
+            // Down to the level of the slices, the children of all chosen domains compete as one list.
+            for _ in level..outermost.level {
+                self.offer_children(shares.drain(..).map(|(domain, _)| domain), None, &mut offers);
+                self.profile.hand_out(&mut offers, self.need(), &mut shares);
+            }
         }
         // Below the level of the slices, each domain's pods must go to that domain's own children.
-        let mut size = outermost.size;
         for level in outermost.level + 1..=self.topology.lowest() {
             let inner_size = self.levels.layers.inner_size(level);
             for (parent, share) in std::mem::take(&mut shares) {
                 self.offer_children([parent].into_iter(), Some(inner_size), &mut offers);
-                self.hand_out(
+                self.profile.hand_out(
                     &mut offers,
                     PlacementNeed { units: share.units * size / inner_size, ..share },
                     &mut shares,
@@ -139,7 +146,7 @@ impl PlacementSearch<'_> {
     }
 
     /// Chooses domains of the level that together hold the pods, for when no single domain does.
-    fn spread(&mut self, level: usize) -> Result<Vec<DomainRoom>, TopologyFailure> {
+    pub fn spread(&mut self, level: usize) -> Result<Vec<DomainRoom>, TopologyFailure> {
         self.check_total()?;
         let (mut need, profile) = (self.need(), self.profile);
         let takes_the_first = profile == Profile::LeastFreeCapacity && !need.leader;
@@ -169,7 +176,7 @@ impl PlacementSearch<'_> {
         }
         for position in 0..offers.len() {
             if need != MET {
-                let offer = self.next(&offers[position..], need);
+                let offer = profile.next(&offers[position..], need);
                 need.units = need.units.saturating_sub(offer.units);
                 chosen.push(offer);
             }
@@ -177,19 +184,19 @@ impl PlacementSearch<'_> {
         if need == MET { Ok(chosen) } else { Err(self.no_room(None, self.need().units - need.units)) }
     }
 
-    fn no_room(&self, required: Option<usize>, slices: u64) -> TopologyFailure {
+    pub fn no_room(&self, required: Option<usize>, slices: u64) -> TopologyFailure {
         let room = (slices * self.levels.layers.outermost().size).min(self.pods.into()) as u32;
         let required = required.map(|level| self.topology.levels[level].label);
         TopologyFailure::NoRoom(Shortfall { set: self.set, required, pods: self.pods, room })
     }
 
-    fn precedence(&self, slices: u64) -> u64 {
+    pub fn precedence(&self, slices: u64) -> u64 {
         if self.profile == Profile::BestFit { !slices } else { slices }
     }
 
     /// A domain's sort key. Below the level of the outermost slices every slice count is zero, so the fullest domain
     /// comes first under either profile.
-    fn order(&self, domain: DomainId) -> (u64, u64, DomainId) {
+    pub fn order(&self, domain: DomainId) -> (u64, u64, DomainId) {
         let count = self.counts.of(domain);
         (self.precedence(count.slices), count.pods, domain)
     }
@@ -205,19 +212,30 @@ impl PlacementSearch<'_> {
         offers.extend(children.filter(|offer| offer.units > 0 || offer.fits_leader));
         offers.sort_unstable_by_key(|offer| self.order(offer.domain));
     }
+}
+
+impl Profile {
+    /// Divides a leaf's pods among its nodes, each given by a number.
+    pub fn among_nodes(self, nodes: &[(usize, DomainCount)], pods: u32, leader: bool) -> Vec<(usize, PlacementNeed)> {
+        let offer = |&(node, count): &(usize, DomainCount)| DomainRoom::of_slices(DomainId::new(node), count.sliced(1));
+        let (mut offers, mut shares): (Vec<_>, _) = (nodes.iter().map(offer).collect(), Vec::new());
+        offers.shared_sort_by_key(|offer| offer.units);
+        self.hand_out(&mut offers, PlacementNeed { units: pods.into(), leader }, &mut shares);
+        shares.into_iter().map(|(node, share)| (node.index(), share)).collect()
+    }
 
     /// The domain to fill next: the first offer or, under `BestFit` if that holds all of `need`, the tightest that
     /// does.
-    fn next(&self, offers: &[DomainRoom], need: PlacementNeed) -> DomainRoom {
-        let is_last = self.profile == Profile::BestFit && offers[0].holds(need);
+    pub fn next(self, offers: &[DomainRoom], need: PlacementNeed) -> DomainRoom {
+        let is_last = self == Profile::BestFit && offers[0].holds(need);
         let fitting = offers.iter().filter(|offer| offer.holds(need));
         *is_last.then(|| fitting.min_by_key(|offer| offer.beside(need.leader))).flatten().unwrap_or(&offers[0])
     }
 
     /// Divides `need` among the offers, and appends the parts to `shares`. As in Kueue, appends nothing if the offers
     /// fall short.
-    fn hand_out(
-        &self,
+    pub fn hand_out(
+        self,
         offers: &mut [DomainRoom],
         mut need: PlacementNeed,
         shares: &mut Vec<(DomainId, PlacementNeed)>,

@@ -17,11 +17,34 @@ pub fn required_domain(
         let is_required = levels.strictness == Strictness::Required;
         return is_required.then(|| (levels.level, topology.ancestor(any_leaf, levels.level)));
     };
+    let mut pods = pods_by_domain(topology, broken.level, kept).into_iter();
+    pods.find(|&(_, pods)| divides(&broken, pods + missing)).map(|(domain, _)| (broken.level, domain))
+}
+
+/// As [`required_domain`], for an assignment `old` that has a partial slice, and has lost pods that are not whole
+/// slices. If the partial slice's domain has lost all its pods, the last domain takes the partial slice over.
+pub fn domain_beside_partial_slice(
+    topology: &Topology,
+    layer: SliceLayer,
+    old: &PodsByLeaf,
+    kept: &PodsByLeaf,
+) -> Option<(usize, DomainId)> {
+    let [old, kept] = [old, kept].map(|leaves| pods_by_domain(topology, layer.level, leaves));
+    let damaged = kept.iter().find(|&(domain, pods)| old[domain] != *pods);
+    damaged.or(kept.last_key_value()).map(|(&domain, _)| (layer.level, domain))
+}
+
+/// Whether more than one domain holds pods that make up no whole slice.
+pub fn splits_a_slice(topology: &Topology, layer: SliceLayer, leaves: &PodsByLeaf) -> bool {
+    pods_by_domain(topology, layer.level, leaves).into_values().filter(|&pods| !divides(&layer, pods)).count() > 1
+}
+
+fn pods_by_domain(topology: &Topology, level: usize, leaves: &PodsByLeaf) -> BTreeMap<DomainId, u32> {
     let mut pods = BTreeMap::new();
-    for &(leaf, count) in kept {
-        *pods.entry(topology.ancestor(leaf, broken.level)).or_insert(missing) += count;
+    for &(leaf, count) in leaves {
+        *pods.entry(topology.ancestor(leaf, level)).or_insert(0) += count;
     }
-    pods.into_iter().find(|&(_, pods)| divides(&broken, pods)).map(|(domain, _)| (broken.level, domain))
+    pods
 }
 
 /// The request for the `missing` pods alone, inside the required domain. If those pods are not whole outermost slices,

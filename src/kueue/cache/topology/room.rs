@@ -5,6 +5,7 @@
 //! run out first are counted again for each request.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::rc::Rc;
 
 use smallvec::SmallVec;
@@ -51,7 +52,8 @@ impl PodLoad {
     }
 }
 
-/// For each leaf in order, whether the pods may go there; `None` lets them go anywhere.
+/// For each leaf in order, whether the pods may go there; `None` lets them go anywhere. Where pods are counted node by
+/// node, there is one entry for each of [`Topology::nodes`] instead.
 pub type Eligible = Option<Rc<[bool]>>;
 
 /// All that decides a pod set's counts, besides what its pods take.
@@ -60,12 +62,24 @@ pub struct PodKind {
     pub eligible: Eligible,
     pub layers: SliceLayers,
     pub leader: Option<PodLoad>,
+    pub leader_eligible: Eligible,
+}
+
+/// Pods that are taken to run on one node of a leaf, which is given by its position in [`Topology::nodes`].
+pub struct NodeUsage {
+    pub leaf: DomainId,
+    pub node: usize,
+    pub load: PodLoad,
+    pub pods: i64,
 }
 
 impl PartialEq for PodKind {
     fn eq(&self, other: &PodKind) -> bool {
-        let address = |kind: &PodKind| kind.eligible.as_ref().map(|leaves| leaves.as_ptr());
-        address(self) == address(other) && self.layers == other.layers && self.leader == other.leader
+        let address = |eligible: &Eligible| eligible.as_ref().map(|leaves| leaves.as_ptr());
+        address(&self.eligible) == address(&other.eligible)
+            && self.layers == other.layers
+            && self.leader == other.leader
+            && address(&self.leader_eligible) == address(&other.leader_eligible)
     }
 }
 
@@ -76,9 +90,25 @@ struct Leaves {
     /// Kept apart from `used`, so that adding and removing usage is exact even where the capacity is unlimited.
     capacity: Vec<Amount>,
     used: Vec<i64>,
+    /// Set where a leaf has several nodes, and pods are counted node by node.
+    nodes: Option<Box<Nodes>>,
+}
+
+/// The nodes below the leaves. Kueue does not learn which node an admitted pod takes, so a node's only usage is that of
+/// the earlier pod sets of the workload that is being placed.
+struct Nodes {
+    /// Each node as a leaf of its own, numbered by its position in [`Topology::nodes`].
+    each: Leaves,
+    /// The positions of each leaf's nodes.
+    of_leaf: Vec<Range<usize>>,
 }
 
 impl Leaves {
+    fn new(first: usize, leaves: usize, resources: usize) -> Leaves {
+        let cells = leaves * resources;
+        Leaves { first, resources, capacity: vec![Amount::ZERO; cells], used: vec![0; cells], nodes: None }
+    }
+
     fn cell(&self, leaf: DomainId, resource: ResourceId) -> usize {
         (leaf.index() - self.first) * self.resources + resource.index()
     }
@@ -98,13 +128,44 @@ impl Leaves {
     }
 
     fn count(&self, leaf: DomainId, kind: &PodKind, load: &PodLoad) -> DomainCount {
-        if kind.eligible.as_ref().is_some_and(|eligible| !eligible[leaf.index() - self.first]) {
-            return DomainCount::default();
+        if let Some(nodes) = &self.nodes {
+            return self.count_by_node(nodes, leaf, kind, load);
         }
-        let alone = DomainCount::of_pods(self.pods(leaf, load, None));
-        match kind.leader.as_ref().filter(|leader| self.pods(leaf, leader, None) > 0) {
+        let allows = |eligible: &Eligible| eligible.as_ref().is_none_or(|each| each[leaf.index() - self.first]);
+        let leader = kind.leader.as_ref().filter(|_| allows(&kind.leader_eligible));
+        self.count_whole(leaf, allows(&kind.eligible).then_some(load), leader)
+    }
+
+    /// `load` is `None` if the leaf takes no workers.
+    #[inline]
+    fn count_whole(&self, leaf: DomainId, load: Option<&PodLoad>, leader: Option<&PodLoad>) -> DomainCount {
+        let pods = |beside| load.map_or(0, |load| self.pods(leaf, load, beside));
+        let alone = DomainCount::of_pods(pods(None));
+        match leader.filter(|leader| self.pods(leaf, leader, None) > 0) {
             None => alone,
-            leader => DomainCount { fits_leader: true, pods_with_leader: self.pods(leaf, load, leader), ..alone },
+            leader => DomainCount { fits_leader: true, pods_with_leader: pods(leader), ..alone },
+        }
+    }
+
+    /// The smaller of what the leaf's nodes hold one by one, and what the leaf's remainder holds as a whole.
+    #[inline(never)]
+    fn count_by_node(&self, nodes: &Nodes, leaf: DomainId, kind: &PodKind, load: &PodLoad) -> DomainCount {
+        let (mut pods, mut displaced) = (0, None::<u64>);
+        for node in nodes.of_leaf[leaf.index() - self.first].clone() {
+            let count = nodes.each.count(DomainId::new(node), kind, load);
+            pods += count.pods;
+            if count.fits_leader {
+                displaced = Some(displaced.unwrap_or(u64::MAX).min(count.pods - count.pods_with_leader));
+            }
+        }
+        let whole = self.count_whole(leaf, Some(load), kind.leader.as_ref());
+        let alone = DomainCount::of_pods(pods.min(whole.pods));
+        match displaced.filter(|_| whole.fits_leader) {
+            None => alone,
+            Some(displaced) => {
+                let pods_with_leader = whole.pods_with_leader.min(pods - displaced);
+                DomainCount { fits_leader: true, pods_with_leader, ..alone }
+            }
         }
     }
 }
@@ -172,13 +233,15 @@ pub struct TopologyRoom<'a> {
 
 impl<'a> TopologyRoom<'a> {
     /// Starts with no capacity in any leaf.
-    pub fn new(topology: &'a Topology, resources: usize) -> TopologyRoom<'a> {
+    pub fn new(topology: &'a Topology, resources: usize, counts_nodes: bool) -> TopologyRoom<'a> {
         let range = &topology.levels[topology.lowest()].domains;
-        let cells = range.len() * resources;
-        let (capacity, used) = (vec![Amount::ZERO; cells], vec![0; cells]);
+        let nodes = counts_nodes.then(|| {
+            let of_leaf = topology.domains_at(topology.lowest()).map(|leaf| topology.domains[leaf].nodes.clone());
+            Box::new(Nodes { each: Leaves::new(0, topology.nodes.len(), resources), of_leaf: of_leaf.collect() })
+        });
         TopologyRoom {
             topology,
-            leaves: Leaves { first: range.start as usize, resources, capacity, used },
+            leaves: Leaves { nodes, ..Leaves::new(range.start as usize, range.len(), resources) },
             largest: Table::filled(resources, || Amount(1)),
             free: Table::filled(resources, || 0),
             changes: Vec::new(),
@@ -194,6 +257,32 @@ impl<'a> TopologyRoom<'a> {
             self.largest[resource] = self.largest[resource].max(amount);
         }
         self.changed(leaf);
+    }
+
+    /// The capacity of the node's leaf must be set next.
+    pub fn set_node_capacity(&mut self, node: usize, capacity: &dyn Fn(ResourceId) -> Amount) {
+        let Some(nodes) = &mut self.leaves.nodes else { return };
+        for resource in self.largest.ids() {
+            let cell = nodes.each.cell(DomainId::new(node), resource);
+            nodes.each.capacity[cell] = capacity(resource);
+        }
+    }
+
+    /// Adds (1) or takes away (−1) usage on one node, and not on its leaf.
+    pub fn add_on_node(&mut self, usage: &NodeUsage, sign: i64) {
+        let Some(nodes) = &mut self.leaves.nodes else { return };
+        for (resource, amount) in usage.load.parts() {
+            let cell = nodes.each.cell(DomainId::new(usage.node), resource);
+            nodes.each.used[cell] = nodes.each.used[cell].wrapping_add(amount.0.wrapping_mul(sign * usage.pods));
+        }
+        self.changed(usage.leaf);
+    }
+
+    /// The room on each node of the leaf, by the node's position. Empty unless pods are counted node by node.
+    pub fn node_counts(&self, leaf: DomainId, kind: &PodKind, load: &PodLoad) -> Vec<(usize, DomainCount)> {
+        let Some(nodes) = &self.leaves.nodes else { return Vec::new() };
+        let count = |node| (node, nodes.each.count(DomainId::new(node), kind, load));
+        self.topology.domains[leaf].nodes.clone().map(count).collect()
     }
 
     /// A negative number of pods takes usage away.
@@ -218,8 +307,18 @@ impl<'a> TopologyRoom<'a> {
     }
 
     pub fn free_among(&self, eligible: &[bool], resource: ResourceId) -> Amount {
-        let leaves = self.topology.domains_at(self.topology.lowest()).zip(eligible);
-        leaves.filter(|(_, is_in)| **is_in).map(|(leaf, _)| self.leaves.free(leaf, resource).at_least_zero()).sum()
+        let free = |(position, leaf): (usize, DomainId)| {
+            let whole = self.leaves.free(leaf, resource).at_least_zero();
+            match &self.leaves.nodes {
+                None if eligible[position] => whole,
+                None => Amount::ZERO,
+                Some(nodes) => {
+                    let open = nodes.of_leaf[position].clone().filter(|&node| eligible[node]);
+                    whole.min(open.map(|node| nodes.each.free(DomainId::new(node), resource).at_least_zero()).sum())
+                }
+            }
+        };
+        self.topology.domains_at(self.topology.lowest()).enumerate().map(free).sum()
     }
 
     /// Whether so many such pods fit. As in Kueue's check, their places among the node's pods are left out.

@@ -9,8 +9,12 @@ use crate::testing;
 
 /// Two blocks of two racks of two nodes, each with 4 GPUs and 16 cores. The flavors `one` and `two` both have them all.
 fn scenario(workloads: &[Json]) -> Scenario {
+    scenario_in("0.19.2", &["block", "rack", "kubernetes.io/hostname"], workloads)
+}
+
+fn scenario_in(release: &str, levels: &[&str], workloads: &[Json]) -> Scenario {
     let object = |kind, name, spec| json!({"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": kind, "metadata": {"name": name}, "spec": spec});
-    let levels = ["block", "rack", "kubernetes.io/hostname"].map(|label| json!({"nodeLabel": label}));
+    let levels = levels.iter().map(|label| json!({"nodeLabel": label})).collect::<Json>();
     let flavor = |name| object("ResourceFlavor", name, json!({"nodeLabels": {"kind": "gpu"}, "topologyName": "dc"}));
     let manifests = [
         object("Topology", "dc", json!({"levels": levels})),
@@ -26,7 +30,8 @@ fn scenario(workloads: &[Json]) -> Scenario {
     let nodes = json!([{"name": "n", "count": 8, "labels": {"kind": "gpu"}, "domains": {"block": 4, "rack": 2},
         "allocatable": {"example.com/gpu": 4, "cpu": 16}}]);
     testing::scenario(
-        &json!({"manifests": manifests, "nodes": nodes, "workloads": named.collect::<Vec<_>>()}).to_string(),
+        &json!({"release": release, "manifests": manifests, "nodes": nodes, "workloads": named.collect::<Vec<_>>()})
+            .to_string(),
     )
 }
 
@@ -70,7 +75,10 @@ fn shown(scenario: &Scenario, found: &Result<Vec<TopologyAssignment>, Failure>) 
 
 /// Admits each in turn.
 fn placed(workloads: &[Json]) -> Vec<String> {
-    let scenario = scenario(workloads);
+    placed_in(scenario(workloads))
+}
+
+fn placed_in(scenario: Scenario) -> Vec<String> {
     let mut cache = TopologyCache::new(&scenario, Shortcuts::All);
     let admit = |workload| {
         let found = find(&mut cache, View::AsItIs, scenario.shape_of(workload), 0);
@@ -109,6 +117,56 @@ fn pods_that_fill_no_slice_get_no_place() {
     let request =
         json!({"required": "block", "podSetSliceRequiredTopology": "kubernetes.io/hostname", "podSetSliceSize": 3});
     assert_eq!(placed(&[gang(7, 1, request)]), ["n-0=3 n-1=3"]);
+}
+
+#[test]
+fn a_partial_slice_joins_whole_slices_if_it_can_and_else_takes_a_domain_of_its_own() {
+    let sliced = |mut request: Json| {
+        request["podSetSliceRequiredTopology"] = json!("kubernetes.io/hostname");
+        request["podSetSliceSize"] = json!(3);
+        request
+    };
+    let rack = || sliced(json!({"required": "rack", "podSetGroupName": "g"}));
+    let cases = [
+        (gang(7, 1, rack()), "n-0=4 n-1=3"),
+        (gang(8, 1, rack()), "room for 6 of 8"),
+        (gang(8, 1, sliced(json!({"preferred": "rack"}))), "n-0=3 n-1=3 n-2=2"),
+        (gang(2, 1, rack()), "n-0=2"),
+        (gang(25, 1, sliced(json!({}))), "n-0=4 n-1=3 n-2=3 n-3=3 n-4=3 n-5=3 n-6=3 n-7=3"),
+        (gang(26, 1, sliced(json!({}))), "room for 24 of 26"),
+        (json!([set("leader", 1, 1, rack()), set("workers", 7, 1, rack())]), "n-0=1 | n-0=3 n-1=4"),
+        (json!([set("leader", 1, 2, rack()), set("workers", 5, 1, rack())]), "n-0=1 | n-0=2 n-1=3"),
+    ];
+    for (workload, expected) in cases {
+        assert_eq!(
+            placed_in(scenario_in("0.20.0", &["block", "rack", "kubernetes.io/hostname"], &[workload])),
+            [expected]
+        );
+    }
+}
+
+#[test]
+fn without_a_host_level_a_domain_holds_the_smaller_of_its_nodes_and_its_remainder() {
+    let rack = |pods, gpus| gang(pods, gpus, json!({"required": "rack"}));
+    let workloads = [rack(2, 3), rack(1, 2), rack(1, 5), rack(3, 1)];
+    let expected = ["n-0/n-0=2", "n-0/n-0=1", "room for 0 of 1", "n-0/n-1=3"];
+    assert_eq!(placed_in(scenario_in("0.20.0", &["block", "rack"], &workloads)), expected);
+}
+
+#[test]
+fn a_lost_node_of_a_gang_with_a_partial_slice_is_not_replaced_in_another_domain() {
+    let request = json!({"required": "block", "podSetSliceRequiredTopology": "rack", "podSetSliceSize": 2});
+    let scenario = scenario_in("0.20.0", &["block", "rack", "kubernetes.io/hostname"], &[gang(3, 4, request)]);
+    for lost in [0, 2] {
+        let (mut cache, shape) = (TopologyCache::new(&scenario, Shortcuts::All), scenario.shape_of(JobId(0)));
+        let old = find(&mut cache, View::AsItIs, shape, 0);
+        assert_eq!(shown(&scenario, &old), "n-0=1 n-1=1 n-2=1");
+        let old = old.unwrap();
+        cache.add_admitted(shape, &old, 1);
+        cache.set_node(node(lost), false);
+        // The free node n-3 is in the other rack, and Kueue looks only in a rack that still has pods.
+        assert_eq!(shown(&scenario, &cache.replace(shape, &old, node(lost))), "room for 0 of 1");
+    }
 }
 
 #[test]
@@ -182,8 +240,11 @@ proptest! {
     fn shared_counts_place_as_fresh_ones_do(
         workloads in prop::collection::vec(any_workload(), 12),
         steps in prop::collection::vec((0..12usize, 0..40u32), 200),
+        (is_later, depth) in (any::<bool>(), 2..4usize),
     ) {
-        let scenario = scenario(&workloads);
+        let mut scenario = scenario_in("0.19.2", &["block", "rack", "kubernetes.io/hostname"][..depth], &workloads);
+        let gates = &mut scenario.settings.gates;
+        (gates.tas_node_feasibility_for_all_levels, gates.tas_partial_slices) = (is_later, is_later);
         let mut caches = [Shortcuts::All, Shortcuts::None].map(|shortcuts| TopologyCache::new(&scenario, shortcuts));
         let mut held: Vec<Option<Vec<TopologyAssignment>>> = vec![None; workloads.len()];
         for (workload, toss) in steps {

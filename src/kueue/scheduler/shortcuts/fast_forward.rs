@@ -129,6 +129,7 @@ impl FastForward {
         for &(id, head) in &self.strict {
             let queue = context.queues.queue_mut(id);
             (queue.last_head, queue.last_head_was_skipped) = (Some(head), false);
+            queue.stop_preempting(context.store, head.workload);
             patched += u32::from(queue.needs_pending_patch(head.workload));
         }
         drop(usage);
