@@ -128,3 +128,8 @@ fn a_workload_that_is_admitted_before_its_condition_is_reset_times_out_again() {
     assert!((1..1000).contains(&failed) && (1..=3).contains(&delays), "{failed} seeds, {delays} delays");
     finds_none("recovery-evicts-twice", "--variant fixed");
 }
+
+#[test]
+fn no_timing_lets_a_strict_head_keep_its_place_against_lower_usage() {
+    finds_none("lower-usage-first", "");
+}
