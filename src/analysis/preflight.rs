@@ -87,10 +87,12 @@ struct PreflightCheck<'a> {
     scenario: &'a Scenario,
     objects: &'a Objects<'a>,
     empty: EmptyCluster<'a>,
-    /// By what pods ask of a node's labels and taints, their flavors, and whether they wait for nodes to exist: the
-    /// pools that allow such pods, each with its number of nodes that do.
-    allowed: FxHashMap<(&'a NodeConstraints, Vec<FlavorId>, bool), Vec<(&'a Pool, u32)>>,
+    /// The pools that allow such pods, each with its number of nodes that do.
+    allowed: FxHashMap<PodKind<'a>, Vec<(&'a Pool, u32)>>,
 }
+
+/// What pods ask of a node's labels and taints, their flavors, and whether they wait for nodes to exist.
+type PodKind<'a> = (&'a NodeConstraints, Vec<FlavorId>, bool);
 
 impl<'a> PreflightCheck<'a> {
     fn new(scenario: &'a Scenario, objects: &'a Objects<'a>) -> Self {

@@ -144,8 +144,8 @@ impl<K: Copy + Ord, const N: usize> FitBlocks<K, N> {
             return self.0.remove(at).size;
         };
         let size = block.remove_below(key);
-        for d in 0..N {
-            if size[d] == entry.size[d] && !block.0.iter().any(|other| other.size[d] == size[d]) {
+        for (d, &removed) in size.iter().enumerate() {
+            if removed == entry.size[d] && !block.0.iter().any(|other| other.size[d] == removed) {
                 entry.size[d] = block.0.iter().fold(i64::MAX, |least, other| least.min(other.size[d]));
             }
         }
@@ -222,7 +222,8 @@ mod tests {
             assert_eq!(found, Vec::from_iter(plain.iter().filter(|(_, size)| fits(size)).map(|(&key, _)| key)));
 
             let bound = |size: &[i64; 2]| fits(size).then_some(size[0] + size[1]);
-            let mut value = |key: &u64| bound(&plain[key]).filter(|_| key % 3 > 0).map(|sum| sum + *key as i64 % 7);
+            let mut value =
+                |key: &u64| bound(&plain[key]).filter(|_| !key.is_multiple_of(3)).map(|sum| sum + *key as i64 % 7);
             let mut best = None;
             set.improve(&mut best, &bound, &mut value);
             assert_eq!(best, found.iter().filter_map(value).min());

@@ -152,7 +152,7 @@ impl<'a> Inventory<'a> {
         for (&name, &class) in &self.classes {
             if let Some(resource) = class.text_at("spec.extendedResourceName") {
                 let chosen = resources.entry(resource).or_insert(name);
-                if rank(name) > rank(*chosen) {
+                if rank(name) > rank(chosen) {
                     *chosen = name;
                 }
             }

@@ -151,7 +151,9 @@ impl JobTable {
 
 /// Keeps the first table that was built from a trace, which is usually the baseline's, and the latest.
 #[derive(Default)]
-pub struct JobTableCache(Mutex<Vec<(Weak<Trace>, JobPlan, Arc<JobTable>)>>);
+pub struct JobTableCache(Mutex<Vec<KnownTable>>);
+
+type KnownTable = (Weak<Trace>, JobPlan, Arc<JobTable>);
 
 impl JobTableCache {
     pub fn get(&self, plan: JobPlan, trace: Option<&Arc<Trace>>) -> Arc<JobTable> {
