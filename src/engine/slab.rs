@@ -31,6 +31,7 @@ impl<I: Id, T> Slab<I, T> {
         self.slots[*slot as usize] = Some(value);
     }
 
+    #[inline(always)]
     pub fn delete(&mut self, id: I) {
         let slot = std::mem::take(&mut self.slot_of[id.index()]);
         if slot != 0 {

@@ -88,7 +88,7 @@ impl<'a> Runtime<'a> {
     }
 
     /// How many pods of this set the Job's spec has now.
-    #[inline]
+    #[inline(always)]
     pub fn pod_count(&self, job: JobId, set: usize) -> u32 {
         let resized = if self.resized.is_empty() { None } else { self.resized.get(&job) };
         resized.map_or_else(|| self.scenario.shape_of(job).pod_sets[set].pods, |counts| counts[set])

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::analysis::metrics::PoolBill;
 use crate::analysis::stage::Stage;
 use crate::experiment::measure;
-use crate::model::{Action, Dist, Ended, Id, Metric, NodeChange, NodeId, Note, Scenario, Time};
+use crate::model::{Action, Dist, Ended, Event, EventKind, Metric, NodeChange, NodeId, Note, Scenario, Time};
 use crate::testing::{Log, cloud_seed, for_each_scenario, for_each_seed, random_scenario};
 
 fn notes(scenario: &Scenario) -> Vec<(Time, Note)> {
@@ -105,10 +105,18 @@ fn a_run_with_nothing_left_to_do_ends_whatever_its_nodes_do() {
             }
             let mut log = Log::default();
             let ending = super::run(&scenario, scenario.seed, &mut log).unwrap();
-            let mut stages = vec![Stage::Absent; scenario.workloads.len()];
-            for event in &log.events {
-                stages[event.workload.index()] = stages[event.workload.index()].after(&event.kind);
+            let mut stages = BTreeMap::<_, Stage>::new();
+            for &Event { workload, slice, ref kind, .. } in &log.events {
+                let replacement_waits = stages.get(&(workload, slice + 1)) == Some(&Stage::Queued);
+                let stage = stages.entry((workload, slice)).or_default();
+                *stage = match kind {
+                    // The pods of a slice that is evicted while its replacement waits run on.
+                    EventKind::SliceReplaced if replacement_waits => Stage::Running,
+                    EventKind::SliceReplaced => Stage::Absent,
+                    _ => stage.after(kind),
+                };
             }
+            let stages = Vec::from_iter(stages.into_values());
             // The last node may yet be idling.
             let is_quiet = log.events.last().is_some_and(|event| event.time < Time(300_000));
             // As usage decays, a head that is stuck may yet be overtaken.

@@ -20,6 +20,10 @@ impl Autoscaler<'_, '_> {
         // A request is tried at least once, however short the timeout.
         let until = rt.now() + patience.unwrap_or(Duration::NEVER).max(Duration(1));
         let key = (request.pending.workload, request.pending.check);
+        // An elastic job's new slice takes the place of the old one, and so does its request.
+        if let Some(old) = self.cloud.requests.take(key) {
+            self.delete_request(rt, old);
+        }
         let class = self.classify(key.0, &need);
         let step = self.cloud.requests.put(rt, request.pending, RequestStage::Waiting(need.clone()), Vec::new(), until);
         self.cloud.requests.waiting.insert(&need, class, step, key);
@@ -141,14 +145,18 @@ impl Autoscaler<'_, '_> {
     #[inline]
     pub fn delete_requests(&mut self, rt: &mut Runtime, workload: JobId) {
         while let Some(open) = self.cloud.requests.take_one_of(workload) {
-            for (_, node) in if let RequestStage::Booting(planned) = open.stage { planned } else { Vec::new() } {
-                if let NodePhase::Booting { booked, .. } =
-                    &mut self.cloud.groups[node.pool].slots[node.index as usize].phase
-                {
-                    *booked = false;
-                }
-            }
-            self.release(rt, workload, &open.held);
+            self.delete_request(rt, open);
         }
+    }
+
+    fn delete_request(&mut self, rt: &mut Runtime, open: OpenRequest) {
+        for (_, node) in if let RequestStage::Booting(planned) = open.stage { planned } else { Vec::new() } {
+            if let NodePhase::Booting { booked, .. } =
+                &mut self.cloud.groups[node.pool].slots[node.index as usize].phase
+            {
+                *booked = false;
+            }
+        }
+        self.release(rt, open.pending.workload, &open.held);
     }
 }

@@ -166,7 +166,7 @@ impl<'a> Cache<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, store: &Store, id: WorkloadId, workload: &Workload, admission: Arc<Admission>, since: Time) {
         let scenario = store.scenario;
         self.quota.add(admission.cluster_queue, &admission.usage);

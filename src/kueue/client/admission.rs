@@ -97,6 +97,7 @@ pub fn add_checks(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId) {
     }
 }
 
+#[inline(always)]
 pub fn admit(rt: &mut KueueRuntime, workload: &mut Workload, id: WorkloadId) {
     if let Some(reservation) = &mut workload.reservation {
         reservation.admitted = Some(rt.second());

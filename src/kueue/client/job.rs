@@ -47,7 +47,7 @@ pub fn job_status(workload: &mut Workload, start: u32, report: JobReport) -> Opt
     Some(WatchEvent::Updated)
 }
 
-#[inline]
+#[inline(always)]
 pub fn update_pods_ready(rt: &mut KueueRuntime, workload: &mut Workload, id: WorkloadId) {
     let (condition, event) = match workload.pods {
         PodsCondition::WaitForStart => (PodsCondition::Ready, EventKind::PodsReady(Readiness::Started)),

@@ -74,7 +74,7 @@ impl WorkloadController {
         None
     }
 
-    #[inline]
+    #[inline(always)]
     fn set_alarm(&mut self, rt: &mut KueueRuntime, id: WorkloadId, time: Time) {
         if !self.has_alarm(id, time) {
             self.alarms.insert(id, time);

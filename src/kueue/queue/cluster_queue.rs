@@ -220,7 +220,7 @@ impl ClusterQueue {
         if self.last_assignments.is_empty() { None } else { self.last_assignments.get(&workload) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn set_last_assignment(&mut self, workload: WorkloadId, last: Option<LastAssignment>) {
         match last {
             Some(last) => _ = self.last_assignments.insert(workload, last),

@@ -193,7 +193,7 @@ impl Manager {
     }
 
     /// Where a workload belongs if it is to be queued at all.
-    #[inline]
+    #[inline(always)]
     fn queue_and_key(&self, store: &Store, workload: WorkloadId) -> Option<(ClusterQueueId, HeapKey)> {
         let stored = Some(&store.workloads[workload]).filter(|stored| stored.is_pending())?;
         let queue = store.open_cluster_queue_of(workload)?;
@@ -208,7 +208,7 @@ impl Manager {
         Some((queue, key))
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, rt: &mut KueueRuntime, store: &Store, id: ClusterQueueId, key: HeapKey, force: bool) {
         let ManagedQueue { queue: Some(queue), in_to_retry, .. } = &mut self.members[id] else { return };
         queue.push(store, &self.demands, key, force);

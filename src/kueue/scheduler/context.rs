@@ -28,6 +28,7 @@ impl<'s> SchedulerContext<'_, '_, 's> {
     }
 
     /// The snapshot and the head that a nomination needs, and the queue manager.
+    #[inline(always)]
     pub fn look_at(&mut self, id: ClusterQueueId, key: &HeapKey) -> (Snapshot<'_, 's>, Head<'_>, &Manager) {
         let Store { scenario, objects, .. } = self.store;
         let snapshot = Snapshot::new(scenario, objects, self.cache, self.rt.now(), self.shortcuts);

@@ -119,6 +119,7 @@ impl<'a> Store<'a> {
     }
 
     /// The ClusterQueue that a LocalQueue leads to, if both exist.
+    #[inline(always)]
     pub fn cluster_queue_behind(&self, queue: LocalQueueId) -> Option<ClusterQueueId> {
         let local = self.objects.local_queues[queue]?;
         self.objects.cluster_queues[local.cluster_queue].map(|_| local.cluster_queue)

@@ -165,6 +165,7 @@ impl Gang {
     }
 
     /// Draws the time until the slowest of `pods` new pods is ready.
+    #[inline(always)]
     fn draw_startup(&mut self, rt: &Runtime, pods: u32) -> Duration {
         let (rng, first) = (rt.rng(Purpose::Startup, self.workload).nth(self.start), self.pods_started);
         self.pods_started += u64::from(pods);
@@ -181,6 +182,7 @@ impl Gang {
     }
 
     /// Reports how many pods are placed and, for lockstep work with all pods placed, schedules `AllReady`.
+    #[inline(always)]
     pub fn review(&mut self, rt: &mut Runtime) {
         rt.note(Note::Placed { workload: self.workload, placed: self.size - self.unplaced(), pods: self.size });
         if rt.scenario.settings.tracks_scheduling() {
@@ -224,6 +226,7 @@ impl Gang {
         self.pods.iter().map(|pods| pods.ready_at).fold(disrupted_until, Time::max)
     }
 
+    #[inline(always)]
     pub fn begin_work(&mut self, rt: &mut Runtime) {
         if self.is_elastic {
             return self.begin_elastic_work(rt);
