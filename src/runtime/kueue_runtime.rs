@@ -8,10 +8,9 @@ use super::could_start_later::{Attempts, could_have_started};
 use super::triggers::Triggers;
 use super::{ClusterCommand, KueueTask, Runtime};
 use crate::engine::KeyedRng;
-use crate::model::{ClusterState, Moment, Symbol};
 use crate::model::{
-    Deactivation, Duration, Event, EventKind, Job, JobId, Latency, Note, PodCounts, Purpose, Reaction, Scenario, Sink,
-    SinkOptions, Step, TieBreak, Time, Uid, WorkloadId,
+    ClusterState, Deactivation, Duration, Event, EventKind, Job, JobId, Latency, Moment, Note, PodCounts, Purpose,
+    Reaction, Scenario, Sink, SinkOptions, Step, Symbol, TieBreak, Time, Uid, WorkloadId,
 };
 
 pub struct KueueRuntime<'a> {

@@ -28,8 +28,7 @@ struct HalfPlaced {
 impl HalfPlaced {
     /// How much of `key` the given number of the gang's pods request, treating all pods as equal.
     fn share(&self, key: FlavorResource, pods: u32) -> i128 {
-        let total = self.admission.usage.iter().find(|(each, _)| *each == key).map_or(0, |(_, amount)| amount.0);
-        i128::from(total) * i128::from(pods) / i128::from(self.admission.pods())
+        i128::from(self.admission.usage_of(key).0) * i128::from(pods) / i128::from(self.admission.pods())
     }
 }
 

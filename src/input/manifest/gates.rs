@@ -117,7 +117,7 @@ pub fn names() -> impl Iterator<Item = &'static str> + Clone {
 }
 
 fn lists(list: &str, gate: &str) -> bool {
-    list.split_whitespace().any(|each| each == gate)
+    list.contains(gate) && list.split(' ').any(|each| each == gate)
 }
 
 /// Whether the gate is on by default. `None` if the release does not have the gate.

@@ -31,6 +31,7 @@ pub const GENERATED_QUEUES: Limit = Limit { most: 10_000, of: "ClusterQueues in 
 pub const GENERATED_NODES: Limit = Limit { most: 100_000, of: "nodes in a generator file" };
 pub const VARIANTS: Limit = Limit { most: 10_000, of: "variants" };
 pub const EVENTS: Limit = Limit { most: 100_000, of: "scripted events" };
+pub const RESIZES: Limit = Limit { most: 2_000_000, of: "resizes of elastic jobs" };
 pub const DAYS: Limit = Limit { most: 36_500, of: "days in a duration" };
 
 impl Limit {

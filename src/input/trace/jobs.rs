@@ -133,15 +133,15 @@ impl<'a> Jobs<'a> {
             column.span(cell, spelling).map(Some).map_err(|error| error.about(&column.label))
         };
 
-        let submit = cell(RowField::Submit).map_or(Ok(None), &mut instant)?;
-        let waited = cell(RowField::Wait).map_or(Ok(None), span)?;
+        let submit = if let Some(cell) = cell(RowField::Submit) { instant(cell)? } else { None };
+        let waited = if let Some(cell) = cell(RowField::Wait) { span(cell)? } else { None };
         let waited = waited.filter(|wait| (Duration::ZERO..Duration::NEVER).contains(wait));
-        let start = cell(RowField::ObservedStart).map_or(Ok(None), &mut instant)?;
+        let start = if let Some(cell) = cell(RowField::ObservedStart) { instant(cell)? } else { None };
         let start = start.or(submit.zip(waited).map(|(submit, wait)| submit + wait));
-        let end = cell(RowField::End).map_or(Ok(None), &mut instant)?;
+        let end = if let Some(cell) = cell(RowField::End) { instant(cell)? } else { None };
         let runtime = cell(RowField::Runtime);
         let drawn = runtime.map(|(_, cell)| cell).filter(|cell| cell.starts_with('{'));
-        let runtime = runtime.filter(|_| drawn.is_none()).map_or(Ok(None), span)?;
+        let runtime = if let (Some(cell), None) = (runtime, drawn) { span(cell)? } else { None };
         if submit.is_none() && text(RowField::Submit).is_some_and(|cell| !cell.is_empty()) {
             self.tally.count(&NO_SUBMIT, line);
             return Ok(());

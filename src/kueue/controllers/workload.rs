@@ -200,14 +200,14 @@ fn own_deadline(store: &Store, rules: &PodsReady, workload: &Workload, admitted:
 #[inline(always)]
 fn due_by_timers(store: &Store, workload: &Workload, admitted: Time, now: Time) -> Due {
     let rules = store.scenario.settings.pods_ready.as_ref();
-    let not_ready = rules.map_or(Time::NEVER, |rules| match workload.pods {
-        PodsCondition::Ready => Time::NEVER,
-        _ if rules.max_timeout_on_workload.is_some() || workload.job.all_scheduled == Some(false) => {
+    let not_ready = match (rules, workload.pods) {
+        (None, _) | (_, PodsCondition::Ready) => Time::NEVER,
+        (Some(rules), _) if rules.max_timeout_on_workload.is_some() || workload.job.all_scheduled == Some(false) => {
             own_deadline(store, rules, workload, admitted)
         }
-        PodsCondition::WaitForStart => admitted + rules.timeout,
-        PodsCondition::WaitForRecovery { since } => since + rules.recovery_timeout,
-    });
+        (Some(rules), PodsCondition::WaitForStart) => admitted + rules.timeout,
+        (Some(rules), PodsCondition::WaitForRecovery { since }) => since + rules.recovery_timeout,
+    };
     let out_of_time = admitted + workload.execution_time_left;
     if not_ready > now {
         return if out_of_time > now {

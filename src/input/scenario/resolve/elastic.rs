@@ -1,11 +1,11 @@
 //! Checks elastic workloads, and resolves the changes of their size.
 
 use super::catalog::Catalog;
-use super::job::KeyPlace;
+use super::job::{KeyPlace, find_pod_set};
 use super::warnings::Warnings;
 use crate::input::fields::workload::{ResizeFields, WorkloadFields};
 use crate::input::syntax::document::Node;
-use crate::input::syntax::{limits, suggest};
+use crate::input::syntax::limits;
 use crate::input::{Diagnostic, quoted};
 use crate::model::{
     Action, Amount, Behaviour, BehaviourId, Duration, EventName, EventRef, LevelRequest, Moment, PodSet, Resize,
@@ -85,14 +85,11 @@ fn new_size(
     pods: u32,
 ) -> Result<Resize, Diagnostic> {
     limits::PODS.check(pods)?;
-    let set_names = || sets.iter().map(|set| names.symbols.table()[set.name].as_str());
     let set = match pod_set {
-        Some(name) => {
-            set_names().position(|each| each == name).ok_or_else(|| suggest::unknown("pod set", name, set_names()))?
-        }
+        Some(name) => find_pod_set(names, sets, name)?,
         None if sets.len() == 1 => 0,
         None => {
-            let last = set_names().next_back().unwrap_or_default();
+            let last = &names.symbols.table()[sets[sets.len() - 1].name];
             return Err(Diagnostic::error("the workload has several pod sets")
                 .help(format!("say which is resized, as in `podSet: {last}`")));
         }
@@ -109,7 +106,7 @@ fn new_size(
 }
 
 /// Makes a scripted event of each entry of each job's `resizes`.
-pub fn resize_events(names: &Catalog, templates: JobTemplates) -> Vec<ScriptedEvent> {
+pub fn resize_events(names: &Catalog, templates: JobTemplates) -> Result<Vec<ScriptedEvent>, Diagnostic> {
     let mut events = Vec::new();
     if templates.behaviours.values().any(|behaviour| !behaviour.resizes.is_empty()) {
         for (workload, job) in names.jobs.jobs.iter() {
@@ -118,9 +115,10 @@ pub fn resize_events(names: &Catalog, templates: JobTemplates) -> Vec<ScriptedEv
                 let action = Action::Resize(workload, resize);
                 events.push(ScriptedEvent { when: When::After { event: Moment::Event(event), delay }, action });
             }
+            limits::RESIZES.check(events.len())?;
         }
     }
-    events
+    Ok(events)
 }
 
 pub fn note_resizes_in_topology(warnings: &mut Warnings, document: &Node, scenario: &Scenario) {

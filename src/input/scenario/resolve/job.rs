@@ -32,6 +32,12 @@ pub fn fit_to_completions(fields: &mut WorkloadFields, at: KeyPlace) -> Result<(
     Ok(())
 }
 
+/// The position of the pod set with this name.
+pub fn find_pod_set(names: &Catalog, sets: &[PodSet], name: &str) -> Result<usize, Diagnostic> {
+    let set_names = || sets.iter().map(|set| names.symbols.table()[set.name].as_str());
+    set_names().position(|each| each == name).ok_or_else(|| suggest::unknown("pod set", name, set_names()))
+}
+
 /// Resolves `reclaimablePods`, sorted by when the pods end.
 pub fn resolve_reclaimable_pods(
     names: &Catalog,
@@ -45,18 +51,14 @@ pub fn resolve_reclaimable_pods(
         return Err(Diagnostic::error("`reclaimablePods` does not go with `completions` or `minPods`")
             .help("take it out; with `completions`, pods give their quota back as the tasks run out"));
     }
-    let set_names = || sets.iter().map(|set| names.symbols.table()[set.name].as_str());
     let mut left: Vec<u32> = sets.iter().map(|set| set.pods).collect();
     let mut ends = Vec::new();
     for ReclaimablePodsFields { name, count, after } in raw {
-        let find = |name: &String| {
-            set_names().position(|each| each == name).ok_or_else(|| suggest::unknown("pod set", name, set_names()))
-        };
-        let set = name.as_ref().map_or(Ok(0), find)?;
+        let set = name.as_ref().map_or(Ok(0), |name| find_pod_set(names, sets, name))?;
         match left[set].checked_sub(*count) {
             Some(rest) if left.iter().sum::<u32>() > *count => left[set] = rest,
             _ => {
-                let name = quoted(set_names().nth(set).unwrap_or_default());
+                let name = quoted(&names.symbols.table()[sets[set].name]);
                 return Err(Diagnostic::error(format!("too many pods of the pod set {name} end early"))
                     .help("count no more than it has, and leave the workload one pod"));
             }

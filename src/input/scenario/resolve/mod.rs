@@ -132,7 +132,7 @@ pub fn resolve(document: &Node, jobs: &JobList, cache: &JobTableCache, scope: Sc
     let templates = JobTemplates { shapes: &shapes, behaviours: &behaviours };
     let mut events = resolve_events(names, warnings, topologies, document, &pools, templates)?;
     events.extend(late_submits(names, &late)?);
-    events.extend(resize_events(names, templates));
+    events.extend(resize_events(names, templates).map_err(|error| error.at(&document.place))?);
     let trace = jobs.trace.as_deref();
     let has_runner = trace.is_some_and(|trace| trace.has_runner);
     let is_limited = latency != Latency::NONE || document.find("kueue.clientConnection").is_some();

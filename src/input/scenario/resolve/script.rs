@@ -21,9 +21,9 @@ use crate::input::syntax::limits;
 use crate::input::syntax::values::Word;
 use crate::input::{Diagnostic, quoted};
 use crate::model::{
-    Action, AsStr, Delay, Duration, JobId, LocalQueueId, NodeId, Pool, PoolId, Reaction, ScriptedEvent, Table, When,
+    Action, AsStr, Delay, Duration, JobId, LocalQueueId, Moment, NodeId, NodeTaint, Pool, PoolId, Reaction,
+    ScriptedEvent, Table, Taint, TaintEffect, When,
 };
-use crate::model::{Moment, NodeTaint, Taint, TaintEffect};
 
 #[cfg(test)]
 use super::schema::ManifestsSchema;

@@ -39,8 +39,7 @@ impl<'a> Preemptor<'a, '_> {
             missing <= Amount::ZERO
                 || self.preempts_its_own()
                     && self.own_candidates(&[key]).any(|candidate| {
-                        let held = candidate.admission.usage.iter().find(|(each, _)| *each == key);
-                        missing -= held.map_or(Amount::ZERO, |&(_, amount)| amount);
+                        missing -= candidate.admission.usage_of(key);
                         missing <= Amount::ZERO
                     })
         })
