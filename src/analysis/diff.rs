@@ -25,17 +25,42 @@ pub fn divergences<'r>(timelines: [&'r [TimelineCells]; 2], tolerance: Duration,
             by_workload.entry(&row.workload).or_default()[side].push(row);
         }
     }
+    let is_copy = |row: &TimelineCells| row.name_on_worker().is_some_and(|name| by_workload.contains_key(name));
+    let copies: Vec<_> = by_workload
+        .iter()
+        .filter(|(_, sides)| sides.iter().flatten().take(1).any(|row| is_copy(row)))
+        .map(|(&name, _)| name)
+        .collect();
+    for name in &copies {
+        by_workload.get_mut(name).into_iter().flatten().for_each(drop_losing_copies);
+    }
+    // The manager notices a worker's admission at once or a second later, by chance, and all later times follow.
+    let is_dispatch =
+        |row: &&TimelineCells| row.name_on_worker().is_none() && row.event == EventName::QuotaReserved.word();
+    let dispatches: Vec<_> =
+        timelines[0].iter().filter(|_| !copies.is_empty()).filter(is_dispatch).map(|row| row.time).collect();
+    let slack = |time: Time| Duration::SECOND.times(dispatches.partition_point(|&each| each <= time) as i64);
     let agree = |(a, b): &(&&TimelineCells, &&TimelineCells)| {
-        a.is_like(b) && a.time.max(b.time) - a.time.min(b.time) <= tolerance
+        a.is_like(b) && a.time.max(b.time) - a.time.min(b.time) <= tolerance + slack(a.time)
     };
     let parted = by_workload.into_values().filter_map(|sides| {
         let index = sides[0].iter().zip(&sides[1]).take_while(agree).count();
         let time = sides.iter().filter_map(|side| side.get(index)).map(|row| row.time).min()?;
-        (time < until).then_some(Divergence { sides, index, time })
+        (time + slack(Time::NEVER) < until).then_some(Divergence { sides, index, time })
     });
     let mut parted: Vec<_> = parted.collect();
     parted.shared_sort_by_key(|each| (each.time, each.sides.iter().flatten().next().copied().map(|row| &row.workload)));
     parted
+}
+
+/// Leaves out the copies that their worker never admitted. How far such a copy gets before it is deleted is a race.
+fn drop_losing_copies(rows: &mut Vec<&TimelineCells>) {
+    let copies = rows.chunk_by(|_, next| next.event != EventName::Created.word());
+    *rows = copies
+        .filter(|copy| copy.iter().any(|row| row.event == EventName::Admitted.word()))
+        .flatten()
+        .copied()
+        .collect();
 }
 
 /// Renames Workloads to their jobs if the timelines share names only that way, and returns whether it did. A cluster's

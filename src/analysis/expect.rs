@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::metrics::Measured;
 use crate::model::{
     AsStr, Constraint, Details, Duration, Ended, Event, EventKind, EventName, EventPattern, EventRef, Expectation,
-    FigureValues, JobId, Names, Reading, Rule, Scenario, SharedSort, Sink, SinkOptions, Time,
+    FigureValues, JobId, Names, Reading, Rule, Scenario, SharedSort, Sink, SinkOptions, Table, Time, WorkerId,
 };
 use crate::text::rows::TimelineCells;
 
@@ -32,6 +32,8 @@ pub struct ExpectationResult {
 /// Keeps the events of the workloads that the expectations name.
 #[derive(Default)]
 pub struct ExpectationChecker {
+    /// In a fleet, the worker to which each job is submitted.
+    homes: Table<JobId, Option<WorkerId>>,
     named: FxHashSet<JobId>,
     /// The kinds of event that are kept for every workload.
     of_any: FxHashSet<EventName>,
@@ -91,7 +93,13 @@ impl ExpectationChecker {
             _ => None,
         });
         let checker = ExpectationChecker::of(&mut scenario.expectations.iter());
-        ExpectationChecker { marks: marks.collect(), conditions: ConditionLog::new(scenario).map(Box::new), ..checker }
+        let homes = scenario.workloads.ids().filter(|_| !scenario.workers.is_empty()).map(|job| scenario.home_of(job));
+        ExpectationChecker {
+            marks: marks.collect(),
+            homes: homes.collect(),
+            conditions: ConditionLog::new(scenario).map(Box::new),
+            ..checker
+        }
     }
 
     fn of(expectations: &mut dyn Iterator<Item = &Expectation>) -> ExpectationChecker {
@@ -144,7 +152,7 @@ impl ExpectationChecker {
     }
 
     /// The last few events of a rule's workloads, up to the time of the rule's result. Empty for a pass.
-    pub fn evidence(&self, rule: &Rule, judgement: &ExpectationResult, names: &Names) -> Vec<TimelineCells> {
+    pub fn evidence(&self, rule: &Rule, judgement: &ExpectationResult, scenario: &Scenario) -> Vec<TimelineCells> {
         const ROWS: usize = 14;
         let references = if judgement.outcome == ExpectationOutcome::Passed { Vec::new() } else { references(rule) };
         let mut latest = Vec::new();
@@ -156,11 +164,23 @@ impl ExpectationChecker {
         latest.shared_sort();
         latest.dedup();
         let shown = &latest[latest.len().saturating_sub(ROWS)..];
-        shown.iter().map(|&at| TimelineCells::of(&self.events[at].0, names)).collect()
+        shown.iter().map(|&at| cells_of(scenario, &self.events[at].0)).collect()
     }
 }
 
+fn cells_of(scenario: &Scenario, event: &Event) -> TimelineCells {
+    TimelineCells::of(event, &scenario.cluster(scenario.home_of(event.workload)).names)
+}
+
 impl Sink for ExpectationChecker {
+    /// Expectations are about the Workloads that owners submit, and not about copies.
+    fn worker_event(&mut self, worker: WorkerId, event: &Event) {
+        let is_wanted = self.named.contains(&event.workload) || self.of_any.contains(&event.kind.name());
+        if is_wanted && self.homes.values().as_slice().get(event.workload.0 as usize) == Some(&Some(worker)) {
+            self.keep(event);
+        }
+    }
+
     #[inline]
     fn event(&mut self, event: &Event) {
         if self.named.contains(&event.workload) || self.of_any.contains(&event.kind.name()) {
@@ -365,7 +385,7 @@ impl CheckedRun<'_> {
 
     fn describe(&self, event: &Event) -> String {
         let borrowing = matches!(&event.kind, EventKind::QuotaReserved(admission) if admission.borrowing);
-        TimelineCells::of(event, self.names).what() + if borrowing { ", borrowing" } else { "" }
+        cells_of(self.measured.scenario, event).what() + if borrowing { ", borrowing" } else { "" }
     }
 }
 

@@ -7,6 +7,7 @@ pub mod explain;
 pub mod findings;
 pub mod metrics;
 pub mod preflight;
+mod preflight_of_fleet;
 pub mod samples;
 pub mod setup;
 mod slices;

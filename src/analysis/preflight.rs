@@ -1,7 +1,10 @@
 //! Finds, before a run, the workloads that can never be admitted or start.
 
+use std::borrow::Cow;
+
 use rustc_hash::FxHashMap;
 
+use super::preflight_of_fleet::FleetObstacles;
 use crate::cluster::{NodeSet, pods_per_node};
 use crate::kueue::{EmptyCluster, Objects};
 use crate::model::{
@@ -9,6 +12,8 @@ use crate::model::{
     SharedSort, Table, Time, Verdict, When,
 };
 use crate::text::placement;
+
+pub(super) type Obstacles = FxHashMap<(LocalQueueId, ShapeId), String>;
 
 /// Workloads that have the same problem.
 pub struct PreflightWarning {
@@ -20,32 +25,25 @@ pub struct PreflightWarning {
 pub fn problems(scenario: &Scenario) -> Vec<PreflightWarning> {
     let obstacles = lasting_obstacles(scenario);
     let cannot_start: Table<_, bool> = scenario.behaviours.values().map(never_starts).collect();
-    let mut problems = FxHashMap::<&str, Vec<JobId>>::default();
+    let mut problems = FxHashMap::<Cow<str>, Vec<JobId>>::default();
+    let fleet = (!scenario.workers.is_empty()).then(|| FleetObstacles::new(scenario));
     for (id, workload) in scenario.workloads.iter() {
-        if let Some(problem) = obstacles.get(&(workload.queue, workload.shape)) {
+        let own = obstacles.get(&(workload.queue, workload.shape));
+        if let Some(problem) = fleet.as_ref().map_or(own.map(Cow::from), |fleet| fleet.of(id, own).map(Cow::from)) {
             problems.entry(problem).or_default().push(id);
         } else if cannot_start[workload.behaviour] {
-            problems.entry("can never start: `startup` is never, or a failure rate is 1").or_default().push(id);
+            problems.entry("can never start: `startup` is never, or a failure rate is 1".into()).or_default().push(id);
         }
     }
     for event in &scenario.events {
-        if let (
-            When::At(time),
-            Action::Deactivate(id)
-            | Action::Reactivate(id)
-            | Action::Delete(id)
-            | Action::Finish(id)
-            | Action::Disrupt { workload: id, .. }
-            | Action::Resize(id, _)
-            | Action::SetPriority { workload: id, .. },
-        ) = (event.when, &event.action)
-            && scenario.workloads[*id].submit != Time::NEVER
-            && time < scenario.workloads[*id].submit
+        if let (When::At(time), Some(id)) = (event.when, event.action.workload())
+            && scenario.workloads[id].submit != Time::NEVER
+            && time < scenario.workloads[id].submit
         {
             problems
-                .entry("will not exist yet at an event that needs it, so that event does nothing")
+                .entry("will not exist yet at an event that needs it, so that event does nothing".into())
                 .or_default()
-                .push(*id);
+                .push(id);
         }
     }
     let mut problems = Vec::from_iter(problems);
@@ -60,7 +58,7 @@ fn never_starts(behaviour: &Behaviour) -> bool {
 }
 
 /// For each LocalQueue and shape, an obstacle at time zero, if some obstacle also remains after every `apply`.
-fn lasting_obstacles(scenario: &Scenario) -> FxHashMap<(LocalQueueId, ShapeId), String> {
+pub(super) fn lasting_obstacles(scenario: &Scenario) -> Obstacles {
     let mut objects = Objects::new(scenario);
     let mut obstacles = FxHashMap::default();
     let mut cleared: Table<ShapeId, Option<LocalQueueId>> = Table::filled(scenario.shapes.len(), || None);
@@ -109,6 +107,10 @@ impl<'a> PreflightCheck<'a> {
             return never(format!("LocalQueue {} is missing or stopped", names.local_queues[queue]));
         };
         let name = &names.cluster_queues[local.cluster_queue];
+        let spec = self.objects.cluster_queues[local.cluster_queue];
+        if let Some(fault) = spec.and_then(|spec| self.objects.multikueue_fault(spec)) {
+            return never(format!("ClusterQueue {name} is inactive, since {fault}"));
+        }
         if !self.objects.active[local.cluster_queue] {
             return never(format!(
                 "ClusterQueue {name} is missing or stopped, or names a missing flavor, Topology or check"
@@ -126,7 +128,7 @@ impl<'a> PreflightCheck<'a> {
                 names.resources[key.resource]
             )),
             Some(Verdict::Topology(flavor, misfit)) => never(placement::misfit(self.scenario, shape, flavor, misfit)),
-            _ if self.scenario.pools.is_empty() => None,
+            _ if self.scenario.pools.is_empty() || self.objects.workers_behind(queue).is_some() => None,
             _ => self.node_obstacle(shape, &self.empty.admission(local.cluster_queue)),
         }
     }

@@ -68,6 +68,11 @@ impl<'s> Setup<'s> {
         self.objects.local_queues[self.scenario.workloads[workload].queue].map(|local| local.cluster_queue)
     }
 
+    /// Whether this cluster sends the workload to a worker.
+    pub fn dispatches(&self, workload: JobId) -> bool {
+        self.objects.workers_behind(self.scenario.workloads[workload].queue).is_some()
+    }
+
     /// The root of the queue's cohort tree.
     pub fn root(&self, queue: ClusterQueueId) -> Option<CohortId> {
         self.roots[queue]

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use super::setup::Setup;
 use super::slices::Slices;
 use super::stage::Stage;
-use crate::model::{Action, Admission, Event, EventKind, JobId, Note, Scenario, Sink, SinkOptions, Table, Time};
+use crate::model::{
+    Action, Admission, Event, EventKind, JobId, Note, Scenario, Sink, SinkOptions, Table, Time, WorkerId,
+};
 
 pub struct Tracker<'s> {
     pub setup: Setup<'s>,
@@ -15,6 +17,8 @@ pub struct Tracker<'s> {
     slices: Slices,
     /// The submit times of the workloads with a `submitAfter` that have been submitted so far.
     pub late_submits: BTreeMap<JobId, Time>,
+    /// In a fleet, a tracker for each worker. This one is then the manager's.
+    pub workers: Table<WorkerId, Tracker<'s>>,
 }
 
 /// A workload's stage before and after something happened to it. The two may be equal.
@@ -45,6 +49,13 @@ pub trait Observer {
     /// `moved` is set for a note that can change a workload's stage.
     fn note(&mut self, tracker: &Tracker, time: Time, note: &Note, moved: Option<StageChange>);
 
+    /// Like `before`, for what is about to happen on a worker. Here and below, `tracker` is the manager's.
+    fn before_worker(&mut self, _tracker: &Tracker, _worker: WorkerId, _time: Time) {}
+
+    fn worker_event(&mut self, _tracker: &Tracker, _worker: WorkerId, _event: &Event, _moved: StageChange) {}
+
+    fn worker_note(&mut self, _: &Tracker, _worker: WorkerId, _time: Time, _note: &Note, _moved: Option<StageChange>) {}
+
     fn wants(&self) -> SinkOptions {
         SinkOptions::default()
     }
@@ -58,7 +69,13 @@ impl<'s> Tracker<'s> {
             admissions: Table::filled(scenario.workloads.len(), || None),
             slices: Slices::default(),
             late_submits: BTreeMap::new(),
+            workers: scenario.workers.values().map(|worker| Tracker::new(&worker.scenario)).collect(),
         }
+    }
+
+    /// The tracker of a worker or, for `None`, this one.
+    pub fn cluster(&self, worker: Option<WorkerId>) -> &Tracker<'s> {
+        worker.map_or(self, |worker| &self.workers[worker])
     }
 
     /// The sink to give to a run.
@@ -81,6 +98,53 @@ impl<'s> Tracker<'s> {
         self.admissions[workload].as_ref()
     }
 
+    /// Takes in an event of a workload that is in the stage `from`.
+    #[inline(always)]
+    fn enter(&mut self, event: &Event, from: Stage) -> StageChange {
+        let moved = StageChange { workload: event.workload, from, to: from.after(&event.kind) };
+        self.stages[event.workload] = moved.to;
+        let held = &mut self.admissions[event.workload];
+        match &event.kind {
+            EventKind::QuotaReserved(admission) => *held = Some(admission.clone()),
+            kind if let Some(change) = kind.admission_change() => *held = Some(change.to.clone()),
+            _ => {}
+        }
+        moved
+    }
+
+    /// Forgets the admission of a workload that is gone, once the observers have seen the event.
+    #[inline(always)]
+    fn leave(&mut self, moved: StageChange) {
+        if moved.to == Stage::Absent {
+            self.admissions[moved.workload] = None;
+        }
+    }
+
+    /// What an event of an elastic job's slice means for the job.
+    fn of_job(&mut self, event: &Event) -> impl Iterator<Item = Event> + use<> {
+        let Event { time, workload, slice, .. } = *event;
+        let kinds = self.slices.of_job(event, self.stages[workload], self.admissions[workload].as_ref());
+        kinds.into_iter().map(move |kind| Event { time, workload, slice, kind })
+    }
+
+    #[inline(always)]
+    fn enter_note(&mut self, time: Time, note: &Note) -> Option<StageChange> {
+        match *note {
+            Note::Placed { workload, placed, pods } => {
+                return Some(self.shift(workload, |stage| stage.with_pods_placed(placed == pods)));
+            }
+            Note::Acted { index } => {
+                self.setup.act(time, index);
+                if let Action::Submit(workload) = self.setup.scenario.events[index].action {
+                    self.late_submits.insert(workload, time);
+                    self.workers.values_mut().for_each(|worker| _ = worker.late_submits.insert(workload, time));
+                }
+            }
+            _ => {}
+        }
+        None
+    }
+
     fn shift(&mut self, workload: JobId, next: impl FnOnce(Stage) -> Stage) -> StageChange {
         let stage = &mut self.stages[workload];
         let from = std::mem::replace(stage, next(*stage));
@@ -96,18 +160,16 @@ pub struct ObservedTracker<'a, 's, O> {
 impl<O: Observer> ObservedTracker<'_, '_, O> {
     #[inline(always)]
     fn follow(&mut self, event: &Event, from: Stage) {
-        let moved = StageChange { workload: event.workload, from, to: from.after(&event.kind) };
-        self.tracker.stages[event.workload] = moved.to;
-        let held = &mut self.tracker.admissions[event.workload];
-        match &event.kind {
-            EventKind::QuotaReserved(admission) => *held = Some(admission.clone()),
-            kind if let Some(change) = kind.admission_change() => *held = Some(change.to.clone()),
-            _ => {}
-        }
+        let moved = self.tracker.enter(event, from);
         self.observer.event(self.tracker, event, moved);
-        if moved.to == Stage::Absent {
-            self.tracker.admissions[event.workload] = None;
-        }
+        self.tracker.leave(moved);
+    }
+
+    fn follow_on_worker(&mut self, worker: WorkerId, event: &Event) {
+        let own = &mut self.tracker.workers[worker];
+        let moved = own.enter(event, own.stage(event.workload));
+        self.observer.worker_event(self.tracker, worker, event, moved);
+        self.tracker.workers[worker].leave(moved);
     }
 
     #[inline(never)]
@@ -118,9 +180,8 @@ impl<O: Observer> ObservedTracker<'_, '_, O> {
     #[cold]
     fn follow_slice(&mut self, event: &Event) {
         self.observer.slice_event(self.tracker, event);
-        let Tracker { slices, stages, admissions, .. } = self.tracker;
-        for kind in slices.of_job(event, stages[event.workload], admissions[event.workload].as_ref()) {
-            self.follow_any(&Event { kind, ..*event });
+        for event in self.tracker.of_job(event) {
+            self.follow_any(&event);
         }
     }
 }
@@ -142,20 +203,24 @@ impl<O: Observer> Sink for ObservedTracker<'_, '_, O> {
 
     fn note(&mut self, time: Time, note: &Note) {
         self.observer.before(self.tracker, time);
-        let moved = match *note {
-            Note::Placed { workload, placed, pods } => {
-                Some(self.tracker.shift(workload, |stage| stage.with_pods_placed(placed == pods)))
-            }
-            Note::Acted { index } => {
-                self.tracker.setup.act(time, index);
-                if let Action::Submit(workload) = self.tracker.setup.scenario.events[index].action {
-                    self.tracker.late_submits.insert(workload, time);
-                }
-                None
-            }
-            _ => None,
-        };
+        let moved = self.tracker.enter_note(time, note);
         self.observer.note(self.tracker, time, note, moved);
+    }
+
+    fn worker_event(&mut self, worker: WorkerId, event: &Event) {
+        self.observer.before_worker(self.tracker, worker, event.time);
+        if event.slice == 0 {
+            return self.follow_on_worker(worker, event);
+        }
+        for event in self.tracker.workers[worker].of_job(event) {
+            self.follow_on_worker(worker, &event);
+        }
+    }
+
+    fn worker_note(&mut self, worker: WorkerId, time: Time, note: &Note) {
+        self.observer.before_worker(self.tracker, worker, time);
+        let moved = self.tracker.workers[worker].enter_note(time, note);
+        self.observer.worker_note(self.tracker, worker, time, note, moved);
     }
 
     fn wants(&self) -> SinkOptions {

@@ -65,8 +65,8 @@ impl RunArgs {
         let junit = self.junit.as_deref().map(OutFile::open).transpose()?;
         let mut out = self.out.open(name, &self.scenario.paths(), run_files::ALL)?;
         let open = |is_wanted: bool, name| is_wanted.then(|| out.create(name)).transpose();
-        let mut rows = open(!self.summary_only, timeline::FILE.name)?
-            .map(|file| TimelineWriter::new(file, &scenario.names, self.steps));
+        let mut rows =
+            open(!self.summary_only, timeline::FILE.name)?.map(|file| TimelineWriter::new(file, scenario, self.steps));
         let mut trace =
             open(self.perfetto, perfetto::FILE.name)?.map(|file| PerfettoWriter::new(file, scenario, self.steps));
 

@@ -3,11 +3,11 @@
 use rustc_hash::FxHashMap;
 
 use crate::engine::KeyedRng;
-use crate::model::{CheckId, CheckState, Duration, JobId, Purpose, Reply, RequestState, RngKey, Time, WorkloadState};
+use crate::model::{CheckId, CheckState, Duration, JobId, Purpose, Reply, RequestState, Time, WorkloadState};
 use crate::runtime::{PendingCheck, Runtime, Task, check_answer};
 
 fn rng(rt: &Runtime, purpose: Purpose, pending: PendingCheck) -> KeyedRng {
-    let rng_key = RngKey::of(&rt.scenario.names.checks[pending.check]);
+    let rng_key = rt.scenario.rng_key_of(&rt.scenario.names.checks[pending.check]);
     rt.rng(purpose, pending.workload).nth(pending.turn).part(rng_key.0)
 }
 

@@ -19,6 +19,7 @@ use self::autoscaler::{Autoscaler, Cloud};
 use self::checks::ScriptedChecks;
 pub use self::checks::requeue_after;
 use self::job_controller::JobController;
+pub use self::job_controller::remote::PodCounters;
 pub use self::kube_scheduler::node_filter::NodeSet;
 use self::kube_scheduler::{KubeScheduler, PendingPods};
 use self::nodes::Nodes;

@@ -16,7 +16,7 @@ impl Cluster<'_> {
         for &(workload, ref state) in &state.workloads {
             self.resume_gang(rt, workload, state);
             self.checks.resume(workload, state);
-            started.extend(state.admitted().map(|holding| (workload, holding, state.created)));
+            started.extend(state.with_pods().map(|holding| (workload, holding, state.created)));
         }
         // Among workloads admitted in the same second, the ClusterQueue's order is the best guess.
         started.shared_sort_by_key(|&(workload, holding, created)| {
@@ -80,7 +80,7 @@ impl Cluster<'_> {
     /// Rebuilds a workload's gang. A Workload does not show its Job's tasks, so every Job resumes in lockstep. A
     /// workload that is not admitted gets a stopped gang, which only keeps the work done.
     fn resume_gang(&mut self, rt: &Runtime, workload: JobId, state: &WorkloadState) {
-        let admission = state.admitted().map(|holding| holding.admission.clone());
+        let admission = state.with_pods().map(|holding| holding.admission.clone());
         if admission.is_none() && state.starts == 0 {
             return;
         }

@@ -49,7 +49,6 @@ impl<I: Id, T> Slab<I, T> {
     }
 
     /// The ids in use, in order.
-    #[cfg(test)]
     pub fn ids(&self) -> Vec<I> {
         self.slot_of.iter().enumerate().filter(|(_, slot)| **slot != 0).map(|(index, _)| I::new(index)).collect()
     }

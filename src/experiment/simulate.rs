@@ -1,13 +1,15 @@
 //! Puts one run together with its sinks. Every command simulates through [`Simulation`].
 
 use crate::analysis::expect::ExpectationChecker;
-use crate::analysis::explain::{Explainer, Explanation};
+use crate::analysis::explain::{Explanation, FleetExplainer};
 use crate::analysis::findings::{Finding, Findings};
 use crate::analysis::metrics::{Measured, Metrics};
 use crate::analysis::samples::{Sampler, Samples};
 use crate::analysis::tracker::{Observer, StageChange, Tracker};
 use crate::input::Diagnostic;
-use crate::model::{ClusterState, Ending, Event, Halt, Id, JobId, Names, Note, Scenario, Sink, SinkOptions, Time};
+use crate::model::{
+    ClusterState, Ending, Event, Halt, Id, JobId, Names, Note, Scenario, Sink, SinkOptions, Time, WorkerId,
+};
 use crate::sim;
 use crate::text::words;
 
@@ -105,7 +107,7 @@ impl<'s, 'a> Simulation<'s, 'a> {
     }
 
     pub fn explain(self, workload: JobId) -> Result<(Explanation, Ending), Halted> {
-        let (mut tracker, mut explainer) = (Tracker::new(self.scenario), Explainer::new(self.scenario, workload));
+        let (mut tracker, mut explainer) = (Tracker::new(self.scenario), FleetExplainer::new(self.scenario, workload));
         let ending = self.run_with(vec![&mut tracker.with_observer(&mut explainer)])?;
         Ok((explainer.finish(&tracker, &ending), ending))
     }
@@ -192,6 +194,25 @@ impl Observer for Observers<'_, '_> {
         forward!(self.note(tracker, time, note, moved));
     }
 
+    fn before_worker(&mut self, tracker: &Tracker, worker: WorkerId, time: Time) {
+        forward!(self.before_worker(tracker, worker, time));
+    }
+
+    fn worker_event(&mut self, tracker: &Tracker, worker: WorkerId, event: &Event, moved: StageChange) {
+        forward!(self.worker_event(tracker, worker, event, moved));
+    }
+
+    fn worker_note(
+        &mut self,
+        tracker: &Tracker,
+        worker: WorkerId,
+        time: Time,
+        note: &Note,
+        moved: Option<StageChange>,
+    ) {
+        forward!(self.worker_note(tracker, worker, time, note, moved));
+    }
+
     fn wants(&self) -> SinkOptions {
         self.other.as_ref().map(|other| other.wants()).unwrap_or_default()
     }
@@ -206,6 +227,14 @@ impl Sink for AllSinks<'_> {
 
     fn note(&mut self, time: Time, note: &Note) {
         self.0.iter_mut().for_each(|sink| sink.note(time, note));
+    }
+
+    fn worker_event(&mut self, worker: WorkerId, event: &Event) {
+        self.0.iter_mut().for_each(|sink| sink.worker_event(worker, event));
+    }
+
+    fn worker_note(&mut self, worker: WorkerId, time: Time, note: &Note) {
+        self.0.iter_mut().for_each(|sink| sink.worker_note(worker, time, note));
     }
 
     fn wants(&self) -> SinkOptions {

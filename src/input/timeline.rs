@@ -24,7 +24,7 @@ pub fn read(path: &Path) -> Result<Vec<TimelineCells>, Diagnostic> {
         return Err(error.help("give the timeline.csv of a run or of a recording"));
     };
     let details = DETAILS.map(|(name, _)| (name, table.column(name)));
-    let mut rows = Vec::new();
+    let (mut rows, cluster) = (Vec::new(), table.column("cluster"));
     table.each_row(|_, cells| {
         let at = |column: usize| cells.get(column).map_or("", |text| cell::unguard(text));
         let time = Time::ZERO + duration::parse(&at(time).replace(',', "."))?;
@@ -35,7 +35,10 @@ pub fn read(path: &Path) -> Result<Vec<TimelineCells>, Diagnostic> {
             let whole = cell.split_once(['.', ',']).filter(|(_, decimals)| decimals.bytes().all(|digit| digit == b'0'));
             whole.filter(|_| COUNTS.contains(&name)).map_or(cell, |(whole, _)| whole)
         });
-        rows.push(TimelineCells::new(time, at(workload), known.unwrap_or(at(event)), details));
+        rows.push(
+            TimelineCells::new(time, at(workload), known.unwrap_or(at(event)), details)
+                .on_worker(cluster.map_or("", at)),
+        );
         Ok(())
     })?;
     rows.shared_sort_by_key(|row| row.time);

@@ -8,6 +8,7 @@ mod change;
 mod client;
 mod controllers;
 mod dispatch;
+mod multikueue;
 mod queue;
 mod resume;
 mod scheduler;
@@ -17,15 +18,15 @@ mod test_bed;
 mod watch;
 
 use self::cache::Cache;
-pub use self::client::Write;
+pub use self::client::{CopySpec, Limiter, Write};
 use self::client::{ReconcileWork, Throttle, WatchEvent};
 use self::controllers::{JobReconciler, NodeController, ProvisioningController, WorkloadController};
 use self::queue::Manager;
 pub use self::scheduler::EmptyCluster;
 use self::scheduler::Scheduler;
-pub use self::store::Objects;
 use self::store::Store;
-use crate::model::{Action, CheckState, JobId, NodeId, Quirk, Scenario, Time, WorkloadId};
+pub use self::store::{Objects, PreemptionGate, Workload};
+use crate::model::{Action, CheckState, JobId, NodeId, Object, Quirk, Scenario, Time, WorkloadId};
 pub use crate::runtime::uid;
 use crate::runtime::{KueueRuntime, KueueTask, TaintedNode};
 
@@ -51,6 +52,8 @@ pub struct Kueue<'a> {
     /// `None` if Kueue's requests have no rate limit.
     throttle: Option<Throttle>,
     outage: Option<KueueOutage>,
+    /// Set when objects are applied that say which workers there are. MultiKueue's controller clears it.
+    pub has_new_workers: bool,
 }
 
 struct KueueOutage {
@@ -78,6 +81,7 @@ impl<'a> Kueue<'a> {
             store,
             cache,
             outage: None,
+            has_new_workers: false,
         }
     }
 
@@ -138,6 +142,9 @@ impl<'a> Kueue<'a> {
             KueueTask::Apply(index) => {
                 if let Action::Apply(objects) = &store.scenario.events[index as usize].action {
                     self.objects_applied(rt, objects);
+                    self.has_new_workers |= objects
+                        .iter()
+                        .any(|object| matches!(object, Object::MultiKueueConfig(..) | Object::AdmissionCheck(..)));
                 }
             }
             KueueTask::Alarm(workload) => workload_controller.alarm(rt, store, workload),

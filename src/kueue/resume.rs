@@ -6,8 +6,8 @@ use super::Kueue;
 use super::client::{self, WatchEvent};
 use super::store::{Evicted, JobStatus, Provisioning, Reclaimable, Reservation, Workload};
 use crate::model::{
-    CheckRetries, CheckState, ClusterState, Duration, EventKind, Hold, Holding, PodsCondition, Readiness, SharedSort,
-    Time, WorkloadId, WorkloadState,
+    CheckRetries, CheckState, ClusterState, Duration, EventKind, Hold, Holding, PodsCondition, Readiness, Role,
+    SharedSort, Time, WorkloadId, WorkloadState,
 };
 use crate::runtime::{ClusterCommand, KueueRuntime, PendingCheck};
 
@@ -69,7 +69,7 @@ impl Kueue<'_> {
         for &(check, _) in holding.checks.iter().filter(|&&(_, state)| state == CheckState::Pending) {
             let reservation = state.reservations;
 
-            if self.store.request_config(workload, check).is_none() {
+            if self.store.request_config(workload, check).is_none() && !self.store.objects.is_multikueue(check) {
                 rt.command(ClusterCommand::Check(PendingCheck {
                     workload: workload.job,
                     reservation,
@@ -99,12 +99,12 @@ impl Kueue<'_> {
             .filter(stands_for_job)
             .map(|id| (id.job, state_of(rt, id, &self.store.workloads[id])));
         let usage = self.cache.local_usage.state(rt.now());
-        ClusterState { workloads: workloads.collect(), usage, ran_before: rt.now() - Time::ZERO }
+        ClusterState { workloads: workloads.collect(), usage, ran_before: rt.now() - Time::ZERO, workers: Vec::new() }
     }
 }
 
 fn stored(rt: &KueueRuntime, id: WorkloadId, state: &WorkloadState) -> Workload {
-    let (new, has_pods) = (Workload::new(rt, id.job, None), state.admitted().is_some());
+    let (new, has_pods) = (Workload::new(rt, id.job, None), state.admitted().is_some() && !state.lacks_job);
     let pods = state.admitted().map_or(PodsCondition::WaitForStart, |holding| holding.pods);
     let reservation = state.holding.as_ref().map(|holding| Reservation {
         admission: holding.admission.clone(),
@@ -132,7 +132,10 @@ fn stored(rt: &KueueRuntime, id: WorkloadId, state: &WorkloadState) -> Workload 
         reclaimable: state.reclaimed.iter().map(|&pods| Reclaimable { reported: pods, counted: pods }).collect(),
         provisioning: state.retries.iter().map(provisioning).collect(),
         requeued: state.evicted.map_or(state.created, |(_, time)| time).max(state.requeue_at.unwrap_or(state.created)),
+        role: state.role,
+        has_had_outcome: state.role == Role::Copy,
         job: JobStatus {
+            is_missing: state.lacks_job,
             starts: state.starts,
             running: has_pods,
             has_active_pods: has_pods,
@@ -194,5 +197,7 @@ fn state_of(rt: &KueueRuntime, id: WorkloadId, workload: &Workload) -> WorkloadS
         slice_counts: workload.slice.as_ref().map(|slice| slice.counts.clone()),
         replaces: None,
         work_done: Duration::ZERO,
+        role: workload.role,
+        lacks_job: workload.job.is_missing,
     }
 }

@@ -182,6 +182,7 @@ fn bears_on(object: &Object, cluster_queue: ClusterQueueId, objects: &Objects, q
         Object::AdmissionCheck(check, _) => spec.checks.iter().any(|&(each, _)| each == check),
         Object::Cohort(cohort, _) => quota.node(quota.cohort(cohort)).root == root,
         Object::ClusterQueue(other, _) => quota.root(other) == root,
+        Object::MultiKueueConfig(..) => spec.checks.iter().any(|&(check, _)| objects.is_multikueue(check)),
         Object::LocalQueue(..) | Object::RequestConfig(..) => false,
     }
 }

@@ -70,7 +70,7 @@ pub struct GroupSelector {
 
 worded! {
     #[derive(Serialize, Deserialize)]
-    GroupBy { Queue = "queue", ClusterQueue = "clusterQueue", Priority = "priority", Pool = "pool" }
+    GroupBy { Queue = "queue", ClusterQueue = "clusterQueue", Priority = "priority", Pool = "pool", Cluster = "cluster" }
 }
 
 impl Figure {

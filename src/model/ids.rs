@@ -42,6 +42,8 @@ ids! {
     PoolId,
     NamespaceId,
     TopologyId,
+    /// A worker of a MultiKueue fleet. Where a cluster is an `Option<WorkerId>`, `None` is the manager.
+    WorkerId,
     /// A block, a rack or a host, within its topology.
     DomainId,
     /// An interned label key or value, or a pod set's name.
@@ -116,6 +118,15 @@ impl<I, T> Default for Table<I, T> {
 impl<I, T> From<Vec<T>> for Table<I, T> {
     fn from(items: Vec<T>) -> Self {
         Table { items, id: PhantomData }
+    }
+}
+
+impl<I, T> IntoIterator for Table<I, T> {
+    type Item = T;
+    type IntoIter = std::vec::IntoIter<T>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.items.into_iter()
     }
 }
 

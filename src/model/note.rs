@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Amount, CheckId, ClusterQueueId, CohortId, Delay, Duration, Event, FlavorId, FlavorResource, JobId, Names,
-    NodeChange, NodeId, RequestState, ResourceId, Resources, ShapeId, Shortfall, Time, TopologyFailure, worded,
+    NodeChange, NodeId, RequestState, ResourceId, Resources, ShapeId, Shortfall, Time, TopologyFailure, WorkerId,
+    worded,
 };
 
 /// Receives a run's events and notes as they happen. A sink never changes the run.
@@ -14,6 +15,11 @@ pub trait Sink {
 
     #[inline]
     fn note(&mut self, _time: Time, _note: &Note) {}
+
+    /// An event on a worker of a fleet, with the ids of that worker's scenario. `event` gets only the manager's.
+    fn worker_event(&mut self, _worker: WorkerId, _event: &Event) {}
+
+    fn worker_note(&mut self, _worker: WorkerId, _time: Time, _note: &Note) {}
 
     /// The optional detail that the sink wants. Called once, before the run.
     fn wants(&self) -> SinkOptions {
@@ -80,6 +86,16 @@ impl<A: Sink, B: Sink> Sink for (A, B) {
         self.1.note(time, note);
     }
 
+    fn worker_event(&mut self, worker: WorkerId, event: &Event) {
+        self.0.worker_event(worker, event);
+        self.1.worker_event(worker, event);
+    }
+
+    fn worker_note(&mut self, worker: WorkerId, time: Time, note: &Note) {
+        self.0.worker_note(worker, time, note);
+        self.1.worker_note(worker, time, note);
+    }
+
     fn wants(&self) -> SinkOptions {
         self.0.wants().or(self.1.wants())
     }
@@ -99,6 +115,14 @@ impl<S: Sink> Sink for Option<&mut S> {
         if let Some(sink) = self {
             sink.note(time, note);
         }
+    }
+
+    fn worker_event(&mut self, worker: WorkerId, event: &Event) {
+        self.iter_mut().for_each(|sink| sink.worker_event(worker, event));
+    }
+
+    fn worker_note(&mut self, worker: WorkerId, time: Time, note: &Note) {
+        self.iter_mut().for_each(|sink| sink.worker_note(worker, time, note));
     }
 
     fn wants(&self) -> SinkOptions {
@@ -255,6 +279,26 @@ pub enum Note {
     },
     /// A reaction has begun. The `Delay` says which reaction, whose, and which occurrence.
     Reacting(Delay),
+    /// The manager has picked the worker that runs the workload.
+    Won {
+        workload: JobId,
+        worker: WorkerId,
+    },
+    /// The manager has lost the worker, or has it again.
+    Connection {
+        worker: WorkerId,
+        is_up: bool,
+    },
+    /// The manager lets the worker's copy preempt.
+    GateOpened {
+        workload: JobId,
+        worker: WorkerId,
+    },
+    /// The manager's API server refuses the status of the worker's Job. Sent once for each reservation of the manager.
+    StatusRefused {
+        workload: JobId,
+        worker: WorkerId,
+    },
 }
 
 /// Why a head was not admitted.
@@ -277,12 +321,14 @@ pub enum Verdict {
     Preempting(Vec<JobId>),
     /// An earlier head of the cycle, named if known, took this head's quota or victims. This head is tried again.
     Skipped(Option<JobId>),
+    /// The head is a copy that would preempt, and the manager has not opened its preemption gate.
+    Gated,
 }
 
 impl Verdict {
     /// Whether the head did not fit. Under BestEffortFIFO such a verdict holds for its whole shape in that queue.
     pub fn fails(&self) -> bool {
-        !matches!(self, Verdict::WrongNamespace | Verdict::Preempting(_) | Verdict::Skipped(_))
+        !matches!(self, Verdict::WrongNamespace | Verdict::Preempting(_) | Verdict::Skipped(_) | Verdict::Gated)
     }
 }
 

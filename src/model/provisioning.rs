@@ -9,6 +9,10 @@ pub enum CheckController {
     Provisioning {
         config: Symbol,
     },
+    /// MultiKueue's controller, using the MultiKueueConfig of this name. Only a manager with workers has it.
+    MultiKueue {
+        config: Symbol,
+    },
     Other,
 }
 

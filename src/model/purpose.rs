@@ -21,6 +21,7 @@ pub enum Purpose {
     Jitter = 15,
     Phase = 16,
     Submit = 17,
+    TiedWorkers = 18,
     ActiveDeadline = 30,
     Boot = 40,
     BootFailure = 41,

@@ -1,8 +1,8 @@
 //! Kueue's objects: flavors, queues and cohorts.
 
 use super::{
-    Amount, CheckController, CheckId, ClusterQueueId, CohortId, FlavorId, Labels, LocalQueueId, NamespaceId,
-    NodeConstraints, RequestConfig, ResourceId, Symbol, Taint, Toleration, TopologyId, worded,
+    Amount, CheckController, CheckId, ClusterQueueId, CohortId, FlavorId, Labels, LocalQueueId, MultiKueueConfig,
+    NamespaceId, NodeConstraints, RequestConfig, ResourceId, Symbol, Taint, Toleration, TopologyId, worded,
 };
 
 /// A Kueue object, with every default filled in. A later object with the same id replaces the earlier.
@@ -11,6 +11,7 @@ pub enum Object {
     Flavor(FlavorId, Flavor),
     /// A ProvisioningRequestConfig and its name.
     RequestConfig(Symbol, RequestConfig),
+    MultiKueueConfig(Symbol, MultiKueueConfig),
     AdmissionCheck(CheckId, CheckController),
     /// A cohort that is only named by its members needs no object. No cohort is its own ancestor.
     Cohort(CohortId, CohortSpec),

@@ -1,6 +1,6 @@
 //! The control plane's reactions, and how long each takes.
 
-use super::{Dist, Duration, JobId, worded};
+use super::{Dist, Duration, JobId, WorkerId, worded};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Latency {
@@ -11,8 +11,9 @@ pub struct Latency {
     pub pod_removal: Dist,
     pub job_status: Dist,
     pub requeue_batch: Dist,
-    /// Zero unless `explore` draws it.
-    pub reset_pods_ready: Dist,
+    pub worker_request: Dist,
+    /// The reactions whose latency is part of another's. Zero unless `explore` draws it.
+    pub prompt: Dist,
 }
 
 impl Latency {
@@ -24,19 +25,20 @@ impl Latency {
         pod_removal: Dist::ZERO,
         job_status: Dist::ZERO,
         requeue_batch: Dist::ZERO,
-        reset_pods_ready: Dist::ZERO,
+        worker_request: Dist::ZERO,
+        prompt: Dist::ZERO,
     };
 
     pub fn of(&self, reaction: Reaction) -> Dist {
         match reaction {
             Reaction::Scheduler => self.scheduler,
             Reaction::Cycle => self.cycle,
-            Reaction::ResetPodsReady => self.reset_pods_ready,
+            Reaction::ResetPodsReady | Reaction::SyncWorkers => self.prompt,
+            Reaction::WorkerRequest => self.worker_request,
             Reaction::PodPlacement => self.pod_placement,
             Reaction::PodRemoval => self.pod_removal,
             Reaction::JobStatus => self.job_status,
-            // Kueue has one batch period for all three.
-            Reaction::RequeueBatch | Reaction::UngatePods | Reaction::NodeBatch => self.requeue_batch,
+            _ if reaction.is_batch() => self.requeue_batch,
             // The measured `podPlacement` and `jobStatus` latencies already include these reactions.
             Reaction::StartJob | Reaction::UpdatePodsReady | Reaction::ReclaimPods | Reaction::Finish => Dist::ZERO,
             _ => self.controller,
@@ -55,7 +57,8 @@ impl Default for Latency {
             pod_removal: Dist::Fixed(Duration(100)),
             job_status: Dist::Fixed(Duration::SECOND),
             requeue_batch: Dist::Fixed(Duration::SECOND),
-            reset_pods_ready: Dist::ZERO,
+            worker_request: Dist::Fixed(Duration(100)),
+            prompt: Dist::ZERO,
         }
     }
 }
@@ -94,10 +97,19 @@ worded! {
         NodeBatch = "nodeBatch",
         ResizeWorkload = "resizeWorkload",
         FinishSlice = "finishSlice",
+        SyncWorkers = "syncWorkers",
+        WorkerRequest = "workerRequest",
+        WorkerBatch = "workerBatch",
     }
 }
 
 impl Reaction {
+    /// Whether the reaction is Kueue's batch period, a timer that is the same for all of them.
+    pub fn is_batch(self) -> bool {
+        use Reaction::*;
+        matches!(self, RequeueBatch | UngatePods | NodeBatch | WorkerBatch)
+    }
+
     /// Whether the reaction never belongs to one workload. `podPlacement` is not cluster-wide: it belongs to a workload
     /// after an admission, though not when room appears on a node.
     pub fn is_cluster_wide(self) -> bool {
@@ -116,4 +128,6 @@ pub struct Delay {
     pub occurrence: Option<u32>,
     /// `NEVER` means that the reaction never happens.
     pub takes: Duration,
+    /// The worker whose reaction it is.
+    pub cluster: Option<WorkerId>,
 }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::{
     Action, Amount, Behaviour, BehaviourId, CheckController, CheckId, Delay, Duration, Expectation, Flavor, FlavorId,
-    Job, JobId, Latency, Names, Object, Placement, Pool, PoolId, PoolTerms, Reply, ResourceId, ScriptedEvent, Settings,
-    Shape, ShapeId, Symbol, Table, TieBreak, Time, Topology, TopologyId, Window,
+    Job, JobId, Latency, Names, Object, Placement, Pool, PoolId, PoolTerms, Reply, ResourceId, RngKey, ScriptedEvent,
+    Settings, Shape, ShapeId, Symbol, Table, TieBreak, Time, Topology, TopologyId, Window, Worker, WorkerId,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -40,9 +40,48 @@ pub struct Scenario {
     pub expectations: Vec<Expectation>,
     /// The user changed the scenario on purpose, so its waits need not match the real waits.
     pub is_what_if: bool,
+    /// Empty unless the scenario's own cluster is the manager of a MultiKueue fleet.
+    pub workers: Table<WorkerId, Worker>,
+    /// Sets a worker's draws for nodes, checks and reactions apart from those of other clusters. Zero for any other.
+    pub rng_key: RngKey,
 }
 
 impl Scenario {
+    /// The scenario of a worker or, for `None`, this one.
+    pub fn cluster(&self, worker: Option<WorkerId>) -> &Scenario {
+        worker.map_or(self, |worker| &self.workers[worker].scenario)
+    }
+
+    /// This scenario, then each worker's.
+    pub fn clusters(&self) -> impl Iterator<Item = &Scenario> + Clone {
+        [self].into_iter().chain(self.workers.values().map(|worker| &worker.scenario))
+    }
+
+    /// Makes one change to this scenario and to each worker's.
+    pub fn change_clusters(&mut self, change: &dyn Fn(&mut Scenario)) {
+        change(self);
+        self.workers.values_mut().for_each(|worker| change(&mut worker.scenario));
+    }
+
+    /// The worker to which the job is submitted. `None` if it is submitted to the manager.
+    pub fn home_of(&self, workload: JobId) -> Option<WorkerId> {
+        self.behaviour_of(workload).cluster
+    }
+
+    /// The names of all pools. A worker's is `WORKER/POOL`.
+    pub fn pool_names(&self) -> impl Iterator<Item = String> {
+        let of_workers = self
+            .workers
+            .values()
+            .flat_map(|worker| worker.scenario.names.pools.values().map(|pool| format!("{}/{pool}", worker.name)));
+        self.names.pools.values().cloned().chain(of_workers)
+    }
+
+    /// The key of this cluster's draws for the pool, the check or the reaction of that name.
+    pub fn rng_key_of(&self, name: &str) -> RngKey {
+        RngKey(RngKey::of(name).0 ^ self.rng_key.0)
+    }
+
     /// Whether any scheduling cycle may take time.
     pub fn has_timed_cycles(&self) -> bool {
         self.latency.cycle != super::Dist::ZERO
@@ -98,8 +137,9 @@ impl Scenario {
         self.pools.values().any(|pool| pool.terms.autoscale.is_some())
     }
 
+    /// Whether some pool of this cluster, or of a worker, has a price.
     pub fn has_prices(&self) -> bool {
-        self.pools.values().any(|pool| pool.terms.price.is_some())
+        self.clusters().any(|cluster| cluster.pools.values().any(|pool| pool.terms.price.is_some()))
     }
 
     /// Whether some pool autoscales, has a lifetime or has a price. Only then does a run send `Note::Node` and

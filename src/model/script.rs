@@ -2,7 +2,7 @@
 
 use super::{
     Condition, Duration, FlavorId, JobId, LocalQueueId, Moment, NodeId, NodeTaint, Object, PoolId, Reaction, Symbol,
-    Time,
+    Time, WorkerId,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -78,6 +78,11 @@ pub enum Action {
         factor: f64,
         lasts: Duration,
     },
+    /// The manager cannot reach the worker, which goes on by itself.
+    Disconnect {
+        worker: WorkerId,
+        lasts: Duration,
+    },
     /// The next such reaction never happens.
     Lose {
         reaction: Reaction,
@@ -93,6 +98,16 @@ pub struct Resize {
 }
 
 impl Action {
+    /// The workload that the action is done to.
+    pub fn workload(&self) -> Option<JobId> {
+        use Action::*;
+        match *self {
+            Deactivate(id) | Reactivate(id) | Delete(id) | Finish(id) | Submit(id) | Resize(id, _) => Some(id),
+            Disrupt { workload, .. } | SetPriority { workload, .. } => Some(workload),
+            _ => None,
+        }
+    }
+
     /// How long the action stays in effect; zero for an action that is over at once.
     pub fn lasts(&self) -> Duration {
         match *self {
@@ -102,6 +117,7 @@ impl Action {
             | Action::FailStarts { lasts, .. }
             | Action::Disrupt { lasts, .. }
             | Action::KueueDown { lasts }
+            | Action::Disconnect { lasts, .. }
             | Action::SlowControlPlane { lasts, .. } => lasts,
             _ => Duration::ZERO,
         }

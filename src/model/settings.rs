@@ -1,6 +1,6 @@
 //! Kueue's Configuration, with the release's defaults filled in.
 
-use super::{Amount, Duration, Quirks, Release, ResourceId, worded};
+use super::{Amount, Duration, MultiKueueSettings, Quirks, Release, ResourceId, worded};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
@@ -16,6 +16,7 @@ pub struct Settings {
     pub gates: Gates,
     /// `None` when Kueue's requests have no limit.
     pub client: Option<ClientLimit>,
+    pub multikueue: MultiKueueSettings,
 }
 
 impl Settings {
@@ -128,6 +129,7 @@ pub struct Gates {
     pub admission_fair_sharing_anchor_at_quota_reservation: bool,
     pub recompute_assignment_upon_preemption_targets_overlap: bool,
     pub scheduling_equivalence_hashing_ignore_pod_set_name: bool,
+    pub multikueue_orchestrated_preemption: bool,
 }
 
 impl Default for Gates {
@@ -153,6 +155,7 @@ impl Default for Gates {
             admission_fair_sharing_anchor_at_quota_reservation: false,
             recompute_assignment_upon_preemption_targets_overlap: false,
             scheduling_equivalence_hashing_ignore_pod_set_name: false,
+            multikueue_orchestrated_preemption: false,
         }
     }
 }

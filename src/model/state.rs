@@ -13,6 +13,8 @@ pub struct ClusterState {
     pub usage: Vec<LocalUsage>,
     /// How long the run that was cut had lasted, so that random draws keyed by time continue as they would have.
     pub ran_before: Duration,
+    /// In a fleet, the state of each worker.
+    pub workers: Vec<ClusterState>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -42,6 +44,21 @@ pub struct WorkloadState {
     pub replaces: Option<JobId>,
     /// The work done since the last start, plus what checkpoints kept from earlier starts.
     pub work_done: Duration,
+    pub role: Role,
+    /// Whether the Workload is a copy that has not won, and so has no Job.
+    pub lacks_job: bool,
+}
+
+/// A Workload's part in MultiKueue.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Role {
+    /// The Workload's pods run on its own cluster.
+    #[default]
+    Local,
+    /// The manager's Workload of a job that runs on a worker. Its Job has no pods, and gets its status from there.
+    Dispatched,
+    /// A worker's copy of the manager's Workload.
+    Copy,
 }
 
 /// Why Kueue leaves an active Workload out of its queue (`IsAdmissible`). Kueue never lifts a hold by itself.
@@ -102,6 +119,11 @@ impl WorkloadState {
     /// The workload's reservation, if the workload is admitted and so has pods.
     pub fn admitted(&self) -> Option<&Holding> {
         self.holding.as_ref().filter(|holding| holding.admitted.is_some())
+    }
+
+    /// The workload's reservation, if the workload has pods on this cluster.
+    pub fn with_pods(&self) -> Option<&Holding> {
+        self.admitted().filter(|_| self.role != Role::Dispatched && !self.lacks_job)
     }
 
     /// Whether the workload is waiting out a requeue backoff, or will be once its eviction is over.

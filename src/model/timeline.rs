@@ -133,6 +133,7 @@ worded! {
         DeactivatedByLimit = "DeactivatedDueToRequeuingLimitExceeded",
         DeactivatedByExecutionTime = "DeactivatedDueToMaximumExecutionTimeExceeded",
         DeactivatedByCheck = "DeactivatedDueToAdmissionCheck",
+        DeactivatedByManager = "DeactivatedDueToEvictedOnManagerCluster",
         ClusterQueueStopped = "ClusterQueueStopped",
         LocalQueueStopped = "LocalQueueStopped",
         InClusterQueue = "Preempted/InClusterQueue",
@@ -146,7 +147,10 @@ worded! {
 impl Eviction {
     pub fn is_deactivation(self) -> bool {
         use Eviction::*;
-        matches!(self, Deactivated | DeactivatedByLimit | DeactivatedByExecutionTime | DeactivatedByCheck)
+        matches!(
+            self,
+            Deactivated | DeactivatedByLimit | DeactivatedByExecutionTime | DeactivatedByCheck | DeactivatedByManager
+        )
     }
 
     pub fn is_preemption(self) -> bool {
@@ -172,6 +176,7 @@ worded! {
         RequeuingLimitExceeded = "RequeuingLimitExceeded",
         MaximumExecutionTimeExceeded = "MaximumExecutionTimeExceeded",
         AdmissionCheck = "AdmissionCheck",
+        EvictedOnManager = "EvictedOnManagerCluster",
     }
 }
 

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::{
     Amount, BehaviourId, CheckId, Dist, Duration, LocalQueueId, NodeConstraints, RequestState, Resize, ResourceId,
-    Resources, ShapeId, Slowdown, Symbol, Time, TopologyRequest, worded,
+    Resources, ShapeId, Slowdown, Symbol, Time, TopologyRequest, WorkerId, worded,
 };
 
 /// A row of the trace, or a workload listed in the scenario. Kueue's object for a job is a `WorkloadId`.
@@ -154,6 +154,8 @@ pub struct Behaviour {
     pub elastic: bool,
     /// How long after its first admission the job takes each size. The scenario has a scripted event for each.
     pub resizes: Vec<(Duration, Resize)>,
+    /// The worker to which the job is submitted, in place of the manager.
+    pub cluster: Option<WorkerId>,
 }
 
 /// The pods-ready timeouts that a job has in place of the cluster's.
@@ -216,6 +218,7 @@ impl Default for Behaviour {
             serves: false,
             elastic: false,
             resizes: Vec::new(),
+            cluster: None,
         }
     }
 }

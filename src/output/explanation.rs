@@ -1,7 +1,7 @@
 //! Describes one workload's history in sentences, and breaks its time down by cause.
 
 use super::document::{Block, ColumnKind, Document, TextTable, Topic};
-use super::{events, holdings};
+use super::{events, explanation_of_fleet as fleet, holdings};
 use crate::analysis::explain::{Cause, CauseTime, EndlessWait, Explanation, StoryStep};
 use crate::model::{
     Admission, Amount, AsStr, CheckState, Completion, Deactivation, Duration, Ended, Ending, EventKind, Eviction,
@@ -12,14 +12,21 @@ use crate::text::placement;
 use crate::text::words;
 
 pub fn explanation(scenario: &Scenario, life: &Explanation, ending: &Ending, in_full: bool) -> Document {
-    let (writer, mut document) = (ExplanationWriter { scenario, names: &scenario.names, life }, Document::default());
+    let (writer, mut document) = (ExplanationWriter::new(scenario, life), Document::default());
     let mut summary = writer.summary(ending);
     summary[0] = format!("Workload {} {}", &scenario.names.workloads[life.workload], summary[0]);
+    summary.extend(fleet::summary(scenario, life));
     document.add(Topic::Answer, Block::headline(summary));
     if life.submit <= ending.time {
-        let lines = life.story.iter().filter_map(|(time, step)| Some([clock(*time), writer.sentence(*time, step)?]));
+        let own = life.story.iter().filter_map(|(time, step)| Some((*time, writer.sentence(*time, step)?)));
+        let mut lines: Vec<_> = own.chain(fleet::story(scenario, life)).collect();
+        if !life.copies.is_empty() {
+            lines.shared_sort_by_key(|&(time, _)| time);
+        }
+        let lines = lines.into_iter().map(|(time, sentence)| [clock(time), sentence]);
         document.add(Topic::Figures, events::story(lines.collect(), ColumnKind::Figure, in_full, ""));
         document.add(Topic::Figures, writer.parts());
+        document.add(Topic::Figures, fleet::waits(scenario, life));
     }
     document
 }
@@ -35,13 +42,19 @@ pub(super) fn rounded(span: Duration) -> String {
     words::duration(span.seconds())
 }
 
-struct ExplanationWriter<'a> {
+pub(super) struct ExplanationWriter<'a> {
     scenario: &'a Scenario,
     names: &'a Names,
     life: &'a Explanation,
 }
 
-impl ExplanationWriter<'_> {
+impl<'a> ExplanationWriter<'a> {
+    /// `scenario` is the whole run's, whichever cluster `life` is on.
+    pub fn new(scenario: &'a Scenario, life: &'a Explanation) -> Self {
+        let scenario = scenario.cluster(life.cluster);
+        ExplanationWriter { scenario, names: &scenario.names, life }
+    }
+
     /// The opening lines. The first follows "Workload NAME".
     fn summary(&self, ending: &Ending) -> Vec<String> {
         let life = self.life;
@@ -130,7 +143,7 @@ impl ExplanationWriter<'_> {
         table.finish("")
     }
 
-    fn sentence(&self, time: Time, step: &StoryStep) -> Option<String> {
+    pub fn sentence(&self, time: Time, step: &StoryStep) -> Option<String> {
         match step {
             StoryStep::Event(event) => self.event(time, event),
             StoryStep::WorkLost(lost) => Some(format!("It loses {} of work.", rounded(*lost))),
@@ -161,6 +174,9 @@ impl ExplanationWriter<'_> {
                 Some("These rounds would repeat without end, so most of them are left out from here.".into())
             }
             StoryStep::Request(check, state) => Some(request(&self.names.checks[*check], *state)),
+            StoryStep::Won(_) | StoryStep::GateOpened(_) | StoryStep::Connection(..) | StoryStep::StatusRefused(_) => {
+                fleet::step(self.scenario, step)
+            }
             // Short waits would bury the other lines. The table of causes still counts them.
             StoryStep::Stretch(part) if part.span < Duration::SECOND => None,
             StoryStep::Stretch(part) if part.cause == Cause::ControlPlane && part.span < Duration::SECOND.times(5) => {
@@ -261,7 +277,7 @@ impl ExplanationWriter<'_> {
     }
 
     /// Completes "It spends an hour ...".
-    fn doing(&self, part: &CauseTime) -> String {
+    pub fn doing(&self, part: &CauseTime) -> String {
         let mut cause = part.cause;
         if let Cause::Topology(_, TopologyFailure::NoRoom(shortfall)) = &mut cause {
             shortfall.room = part.most_room;
@@ -341,6 +357,10 @@ impl ExplanationWriter<'_> {
             Cause::Leaving => "evicted, and giving up its quota",
             Cause::RateLimit => "waiting for Kueue's limit on requests (clientConnection.qps)",
             Cause::Cycles => "waiting for scheduling cycles (latency.cycle)",
+            Cause::Workers => "holding the manager's quota, and waiting for a worker to admit it",
+            Cause::StartingOnWorker => "admitted, and waiting for its pods to be ready on the worker",
+            Cause::PreemptionGate => "waiting for the manager to let it preempt",
+            Cause::NotAsked => "not sent to this worker",
             Cause::ControlPlane => "waiting for Kueue to react",
         }
         .into()
@@ -374,6 +394,7 @@ fn deactivation(cause: Deactivation) -> &'static str {
         Deactivation::User => "A user deactivates it.",
         Deactivation::RequeuingLimitExceeded => "It times out with backoffLimitCount used up, so it is deactivated.",
         Deactivation::MaximumExecutionTimeExceeded => "It passes its maximum execution time, so it is deactivated.",
+        Deactivation::EvictedOnManager => "The manager has evicted the job, so the copy is deactivated.",
         Deactivation::AdmissionCheck => "An admission check has rejected it, so it is deactivated.",
     }
 }

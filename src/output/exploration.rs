@@ -76,7 +76,8 @@ impl Exploration<'_> {
     fn describe(&self, delay: &Delay) -> String {
         let whose = delay.workload.map_or(String::new(), |id| format!(" of {}", &self.scenario.names.workloads[id]));
         let (number, usual) = (delay.occurrence.unwrap_or(1), self.scenario.latency.of(delay.reaction).median());
-        format!("{} #{number}{whose} takes {}, not {usual}", delay.reaction.word(), delay.takes)
+        let place = delay.cluster.map_or(String::new(), |id| format!(" on {}", self.scenario.workers[id].name));
+        format!("{} #{number}{whose}{place} takes {}, not {usual}", delay.reaction.word(), delay.takes)
     }
 
     pub fn write_seeds(&self, out: &mut dyn Write) -> io::Result<()> {

@@ -11,6 +11,8 @@ pub const HEADING: &str = "What went wrong";
 /// A comparison shows a kind of finding for at most this many variants.
 const MOST_VARIANTS: usize = 12;
 
+const MANAGER_TIMEOUT: &str = "Try a `timeout` on the manager that is shorter than the workers': only the manager's backoff, limit and order count.";
+
 pub fn add_of_run(document: &mut Document, findings: &[Finding]) {
     for finding in findings {
         let cases = finding.cases.iter().map(sentence).collect();
@@ -75,6 +77,10 @@ fn remedy(remedy: Remedy) -> &'static str {
         Remedy::OwnTimeout => {
             "Try longer timeouts in the job's own annotation, or a ProvisioningRequest: the timer starts once its nodes are there."
         }
+        Remedy::ManagerTimeout => MANAGER_TIMEOUT,
+        Remedy::ManagerPreemption => {
+            "Try preemption on the manager, with no more quota there than the workers have, and none on the workers."
+        }
         Remedy::SmallerPods => "Try smaller pods, or a priority that lets it preempt small workloads.",
     }
 }
@@ -84,6 +90,12 @@ pub fn title(kind: FindingKind) -> &'static str {
         FindingKind::PreemptionLoop => "Preemption loop",
         FindingKind::RetryLoop => "Retry loop",
         FindingKind::WaitingSlice => "An elastic job left waiting to grow",
+        FindingKind::WorkerBackoffUnused => "A worker's backoff and limit have no effect",
+        FindingKind::PlaceLostOnManager => "Sent to the back of the manager's queue",
+        FindingKind::PreemptedForNothing => "Preempted for a job that ran elsewhere",
+        FindingKind::RanTwice => "Run twice after a worker was lost",
+        FindingKind::WorkerAskedLate => "Waited while a worker with room was not asked",
+        FindingKind::StatusRefused => "The manager cannot follow a Job that began afresh",
         FindingKind::Starvation => "Starvation",
         FindingKind::StockedOutFlavor => "Returns to a stocked-out flavor",
         FindingKind::GangDeadlock => "Gangs deadlocked on nodes",
@@ -110,6 +122,18 @@ fn usual_advice(kind: FindingKind) -> &'static str {
         }
         FindingKind::StockedOutFlavor => "Try another order of flavors, or no quota for that flavor while it is out.",
         FindingKind::WaitingSlice => "Try a largest size that fits the quota of the flavor in which the job starts.",
+        FindingKind::WorkerBackoffUnused | FindingKind::PlaceLostOnManager => MANAGER_TIMEOUT,
+        FindingKind::PreemptedForNothing => {
+            "Try the feature gate MultiKueueOrchestratedPreemption, on the manager and on every worker."
+        }
+        FindingKind::RanTwice => {
+            "Try a `workerLostTimeout` longer than the outage plus 5m20s, which the manager may take to reconnect."
+        }
+        FindingKind::WorkerAskedLate => "Try `dispatcher=all-at-once`, or a larger `stepSize`.",
+        FindingKind::StatusRefused => {
+            "Try a `backoffLimitCount` on the manager, which ends the repeats, and a recoveryTimeout of 0 on the workers, \
+             so that a Job that loses a pod stays there."
+        }
         FindingKind::GangDeadlock => "Try blockAdmission, or a quota no larger than the nodes.",
         FindingKind::BlockedAdmission => "Try a shorter timeout, a backoffLimitCount, or blockAdmission: false.",
         FindingKind::Fragmentation => {

@@ -9,6 +9,7 @@ mod differences;
 pub mod document;
 mod events;
 mod explanation;
+mod explanation_of_fleet;
 pub mod exploration;
 mod findings;
 pub mod forecast;

@@ -22,7 +22,8 @@ pub fn write(out: &mut dyn Write, mut document: Value, replay: &ShrunkReplay, ex
     let scenario = &replay.scenario;
     let delay = |delay: &Delay| {
         let workload = delay.workload.map(|id| &scenario.names.workloads[id]);
-        let mut entry = json!({"workload": workload, "reaction": delay.reaction.word(), "occurrence": delay.occurrence, "takes": delay.takes.to_string()});
+        let cluster = delay.cluster.map(|id| &scenario.workers[id].name);
+        let mut entry = json!({"workload": workload, "cluster": cluster, "reaction": delay.reaction.word(), "occurrence": delay.occurrence, "takes": delay.takes.to_string()});
         if let Some(fields) = entry.as_object_mut() {
             fields.retain(|_, value| !value.is_null());
         }

@@ -7,9 +7,9 @@ use super::summary::{LOWER_BOUNDS_NOTE, release_note};
 use super::units::{show_in, show_metric, title};
 use super::{backtest, costs, findings, gantt};
 use crate::analysis::expect::ExpectationOutcome;
-use crate::analysis::metrics::{GroupMetrics, Measured, PoolBill, ranked_resources};
+use crate::analysis::metrics::{GroupMetrics, Measured, PoolBill, main_resource, ranked_resources};
 use crate::experiment::{RunAnswer, RunOutcome};
-use crate::model::{Ended, Id, Metric, OfResource, SharedSort};
+use crate::model::{Ended, Id, Metric, OfResource, SharedSort, Unit};
 use crate::text::words::{self, printable};
 use crate::text::{Prose, prose};
 
@@ -23,6 +23,7 @@ pub fn document(name: &str, answer: &RunAnswer) -> Document {
     // On a terminal the table of queues follows at once, and has the same figures.
     document.add_only(Medium::Report, Topic::Answer, Block::headline([headline(&answer.outcome)]));
     document.add(Topic::Teams, queues(measured));
+    document.add(Topic::Figures, clusters(measured));
     document.add(Topic::Figures, resources(measured));
     document.add(Topic::Figures, pools(measured));
     document.add(Topic::Figures, costs::of_run(measured));
@@ -41,7 +42,7 @@ pub fn document(name: &str, answer: &RunAnswer) -> Document {
 pub fn cases(answer: &RunAnswer) -> Vec<JunitCase> {
     let (scenario, mut cases) = (answer.outcome.measured.scenario, Vec::new());
     for (expectation, result) in scenario.expectations.iter().zip(&answer.expectations) {
-        let rows = answer.outcome.checker.evidence(&expectation.rule, result, &scenario.names);
+        let rows = answer.outcome.checker.evidence(&expectation.rule, result, scenario);
         let evidence = if rows.is_empty() { Vec::new() } else { excerpt(&rows).printed() };
         let (name, why) = (printable(&expectation.text), printable(&result.why));
         cases.push(JunitCase { name, outcome: result.outcome, why, evidence });
@@ -134,6 +135,27 @@ fn queues(measured: &Measured) -> TextTable {
     table.finish(caption)
 }
 
+/// Each worker of a fleet, with the jobs that last ran there.
+fn clusters(measured: &Measured) -> TextTable {
+    let (mut groups, mut caption) = (measured.by_cluster(), String::new());
+    if let hidden @ 1.. = groups.len().saturating_sub(MOST_QUEUES) {
+        groups.shared_sort_by_key(|group| std::cmp::Reverse(group.figures.count(Metric::Workloads)));
+        groups.truncate(MOST_QUEUES);
+        caption = format!("The workers with the most jobs; summary.json has {} more.", words::count(hidden as u64));
+    }
+    let mut table = TextTable::of(&groups);
+    table.text("worker", |group| group.name.clone());
+    let cost = measured.scenario.has_prices().then_some(Metric::Cost);
+    for metric in [Metric::Workloads, Metric::Finished, Metric::DelayMean, Metric::WaitP95].into_iter().chain(cost) {
+        table.figure(title(metric), |group| words::or_dash(group.figures[metric], |value| show_metric(metric, value)));
+    }
+    table.figure("goodput", |group| {
+        let usage = &group.usage[main_resource(measured.scenario).index()];
+        words::or_dash(usage.value(OfResource::Goodput, measured.end_for(Unit::Share)), words::percent)
+    });
+    table.finish(caption)
+}
+
 fn resources(measured: &Measured) -> TextTable {
     let (scenario, usage, resources) = (measured.scenario, measured.usage(), ranked_resources(measured.scenario));
     let mut columns = vec![
@@ -170,7 +192,7 @@ fn pools(measured: &Measured) -> TextTable {
         rows.push(None);
     }
     let mut table = TextTable::of(&rows);
-    table.text("pool", |row| row.map_or("(all)".into(), |(id, _)| measured.scenario.names.pools[id].clone()));
+    table.text("pool", |row| row.map_or("(all)".into(), |(_, pool)| pool.name.clone()));
     let mut column = |title: &str, cell: fn(&PoolBill) -> String| {
         table.figure(title.to_owned(), |row| row.map(|(_, pool)| cell(pool)).unwrap_or_default());
     };

@@ -59,6 +59,9 @@ pub fn write(
         "warnings": Vec::from_iter(warnings.iter().map(Prose::to_string)),
         "findings": findings,
     })));
+    if !scenario.workers.is_empty() {
+        document.insert("by_cluster".into(), groups(measured, &measured.by_cluster()).into());
+    }
     for (stored, finding) in document["findings"].as_array_mut().into_iter().flatten().zip(findings) {
         for (index, case) in finding.cases.iter().enumerate() {
             stored["cases"][index]["message"] = case.message.to_string().into();
@@ -82,8 +85,8 @@ fn flat(figures: &Figures) -> Map<String, Value> {
 
 fn resources(measured: &Measured, usage: &[Usage], is_cluster: bool) -> Map<String, Value> {
     let figures = |usage: &Usage| {
-        let has_stranded =
-            is_cluster && !(measured.scenario.pools.is_empty() && measured.scenario.topologies.is_empty());
+        let has_stranded = is_cluster
+            && measured.scenario.clusters().any(|each| !(each.pools.is_empty() && each.topologies.is_empty()));
         let is_kept = |figure: &&OfResource| {
             **figure != OfResource::HeldInTail && (has_stranded || **figure != OfResource::Stranded)
         };
@@ -114,7 +117,7 @@ fn pools(measured: &Measured) -> Map<String, Value> {
             "boots_failed": pool.boots_failed,
         })
     };
-    measured.scenario.names.pools.values().cloned().zip(measured.bill.pools.values().map(figures)).collect()
+    measured.bill.pools.values().map(|pool| (pool.name.clone(), figures(pool))).collect()
 }
 
 fn groups(measured: &Measured, groups: &[GroupMetrics]) -> Map<String, Value> {

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::csv_buffer::CsvBuffer;
 use crate::input::live::timeline::TimelineRow;
-use crate::model::{AsStr, Event, EventKind, Names, Sink, SinkOptions};
+use crate::model::{AsStr, Event, EventKind, Scenario, Sink, SinkOptions, WorkerId};
 use crate::text::placement;
 use crate::text::rows::FlavorText;
 use crate::write::ResultFile;
@@ -31,26 +31,24 @@ pub fn write_real(out: &mut dyn Write, rows: &[TimelineRow]) -> io::Result<()> {
 
 pub struct TimelineWriter<'a> {
     sheet: CsvBuffer<'a>,
-    names: &'a Names,
+    scenario: &'a Scenario,
     steps: bool,
     flavors: FlavorText,
 }
 
 impl<'a> TimelineWriter<'a> {
     /// `steps` adds the controllers' inner steps.
-    pub fn new(out: impl Write + 'a, names: &'a Names, steps: bool) -> Self {
-        let sheet = CsvBuffer::new(out, FILE.mark.split(',').chain(["domains", "slice"]));
-        TimelineWriter { sheet, names, steps, flavors: FlavorText::default() }
+    pub fn new(out: impl Write + 'a, scenario: &'a Scenario, steps: bool) -> Self {
+        let sheet = CsvBuffer::new(out, FILE.mark.split(',').chain(["domains", "slice", "cluster"]));
+        TimelineWriter { sheet, scenario, steps, flavors: FlavorText::default() }
     }
 
     pub fn finish(self) -> io::Result<()> {
         self.sheet.finish()
     }
-}
 
-impl Sink for TimelineWriter<'_> {
-    fn event(&mut self, event: &Event) {
-        let (names, sheet, kind) = (self.names, &mut self.sheet, &event.kind);
+    fn write(&mut self, worker: Option<WorkerId>, event: &Event) {
+        let (names, sheet, kind) = (&self.scenario.cluster(worker).names, &mut self.sheet, &event.kind);
         if !self.steps && kind.name().is_step() {
             return;
         }
@@ -87,7 +85,21 @@ impl Sink for TimelineWriter<'_> {
             0 => sheet.empty(),
             slice => sheet.whole(slice),
         };
+        match worker {
+            Some(worker) => sheet.text(&self.scenario.workers[worker].name),
+            None => sheet.empty(),
+        };
         sheet.end_row();
+    }
+}
+
+impl Sink for TimelineWriter<'_> {
+    fn event(&mut self, event: &Event) {
+        self.write(None, event);
+    }
+
+    fn worker_event(&mut self, worker: WorkerId, event: &Event) {
+        self.write(Some(worker), event);
     }
 
     fn wants(&self) -> SinkOptions {

@@ -10,6 +10,8 @@ pub struct Delays {
     plain: bool,
     /// The median latency of each reaction, which is its only latency while `plain`.
     usual: [Duration; Reaction::ALL.len()],
+    /// The scenario's `delays` for this cluster.
+    set: Vec<Delay>,
     occurrences: FxHashMap<(Reaction, Option<JobId>), u32>,
     /// The factor and end time of each `Action::SlowControlPlane`.
     slowdowns: Vec<(f64, Time)>,
@@ -25,10 +27,17 @@ impl Delays {
                 && !scenario.has_timed_cycles()
                 && !Reaction::ALL.iter().any(|&each| scenario.latency.of(each).is_random()),
             usual: std::array::from_fn(|index| scenario.latency.of(Reaction::ALL[index]).median()),
+            set: scenario.delays.iter().copied().filter(|delay| delay.cluster.is_none()).collect(),
             occurrences: FxHashMap::default(),
             slowdowns: Vec::new(),
             losses: Vec::new(),
         }
+    }
+
+    /// Adds the delays that the manager's scenario has for this worker.
+    pub fn add<'d>(&mut self, delays: impl Iterator<Item = &'d Delay>) {
+        self.set.splice(..0, delays.copied());
+        self.plain &= self.set.is_empty();
     }
 
     pub fn are_plain(&self) -> bool {
@@ -63,7 +72,7 @@ impl Delays {
         let count = self.occurrences.entry((reaction, workload)).or_default();
         *count += 1;
         let occurrence = Some(*count);
-        let set = scenario.delays.iter().find(|delay| {
+        let set = self.set.iter().find(|delay| {
             delay.reaction == reaction
                 && match delay.occurrence {
                     None => delay.workload.is_none() || delay.workload == workload,
@@ -71,8 +80,10 @@ impl Delays {
                 }
         });
         let rng_key = workload.map_or(RngKey(0), |workload| scenario.workloads[workload].rng_key);
-        let rng = KeyedRng::new(seed, Purpose::Reaction, rng_key).nth(*count).part(RngKey::of(reaction.word()).0);
-        Delay { workload, reaction, occurrence, takes: set.map_or_else(|| rng.span(usual), |delay| delay.takes) }
+        let rng =
+            KeyedRng::new(seed, Purpose::Reaction, rng_key).nth(*count).part(scenario.rng_key_of(reaction.word()).0);
+        let takes = set.map_or_else(|| rng.span(usual), |delay| delay.takes);
+        Delay { workload, reaction, occurrence, takes, cluster: None }
     }
 
     /// The delay's length after injected faults: `NEVER` if the reaction is lost, and stretched by any slowdown.
@@ -85,7 +96,7 @@ impl Delays {
             return Duration::NEVER;
         }
         // The batch period is a timer inside Kueue, which a slow API server does not stretch.
-        if matches!(delay.reaction, Reaction::RequeueBatch | Reaction::UngatePods | Reaction::NodeBatch) {
+        if delay.reaction.is_batch() {
             return delay.takes;
         }
         self.slowdowns.retain(|&(_, until)| until > now);

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::could_start_later::{Attempts, could_have_started};
 use super::triggers::Triggers;
-use super::{ClusterCommand, KueueTask, Runtime};
+use super::{ClusterCommand, KueueTask, Runtime, WorkloadChange};
 use crate::engine::KeyedRng;
 use crate::model::{
     ClusterState, Deactivation, Duration, Event, EventKind, Job, JobId, Latency, Moment, Note, PodCounts, Purpose,
@@ -18,6 +18,13 @@ pub struct KueueRuntime<'a> {
     pub shared: Runtime<'a>,
     /// What Kueue has asked of the cluster during this task.
     pub commands: VecDeque<ClusterCommand>,
+    /// In a fleet, the changes that MultiKueue's controller has yet to take.
+    pub changes: Vec<(JobId, WorkloadChange)>,
+    /// No other cluster of a fleet writes to this one before this time.
+    pub next_outside: Time,
+    lists_changes: bool,
+    /// Whether the triggers or `changes` follow the timeline.
+    is_watched: bool,
     triggers: Triggers,
     shows_steps: bool,
     /// The number that the timeline gives each Workload of an elastic job.
@@ -29,7 +36,39 @@ impl<'a> KueueRuntime<'a> {
         let mut shared = Runtime::new(scenario, seed, sink);
         let triggers = Triggers::new(&mut shared);
         let shows_steps = shared.wants.steps || triggers.wait_for_steps();
-        KueueRuntime { shared, commands: VecDeque::new(), triggers, shows_steps, slices: FxHashMap::default() }
+        KueueRuntime {
+            shared,
+            commands: VecDeque::new(),
+            changes: Vec::new(),
+            next_outside: Time::NEVER,
+            lists_changes: false,
+            is_watched: triggers.are_watching(),
+            triggers,
+            shows_steps,
+            slices: FxHashMap::default(),
+        }
+    }
+
+    /// Fills `changes` from now on.
+    pub fn list_changes(&mut self) {
+        (self.lists_changes, self.is_watched) = (true, true);
+    }
+
+    /// Tells MultiKueue's controller, if there is one, of a change.
+    #[inline]
+    pub fn changed(&mut self, job: JobId, change: WorkloadChange) {
+        if self.lists_changes {
+            self.changes.push((job, change));
+        }
+    }
+
+    /// Whether a scripted event comes after this change to a job on another cluster.
+    pub fn waits_for(&self, job: JobId, change: WorkloadChange) -> bool {
+        change.event().is_some_and(|name| self.triggers.wait_for(job, name))
+    }
+
+    pub fn follow_elsewhere(&mut self, job: JobId, change: WorkloadChange) {
+        change.event().inspect(|&name| self.triggers.count(&mut self.shared, job, name));
     }
 
     pub fn now(&self) -> Time {
@@ -48,7 +87,8 @@ impl<'a> KueueRuntime<'a> {
 
     /// The last instant before the next task or arrival is due, and never earlier than now.
     pub fn quiet_until(&self) -> Time {
-        Time(self.shared.event_queue.earliest().min(self.shared.next_arrival).0 - 1).max(self.now())
+        let next = self.shared.event_queue.earliest().min(self.shared.next_arrival).min(self.next_outside);
+        Time(next.0 - 1).max(self.now())
     }
 
     /// See `ClusterState::ran_before`.
@@ -143,10 +183,22 @@ impl<'a> KueueRuntime<'a> {
 
     pub fn emit(&mut self, id: WorkloadId, kind: EventKind) {
         self.shared.keep_open();
-        if self.triggers.are_watching() {
-            self.tell_triggers(id, &kind);
+        if self.is_watched {
+            self.tell_watchers(id, &kind);
         }
         self.send_to_sink(id, kind);
+    }
+
+    #[inline(never)]
+    fn tell_watchers(&mut self, id: WorkloadId, kind: &EventKind) {
+        match *kind {
+            EventKind::Finished(how) => self.changed(id.job, WorkloadChange::Finished(how)),
+            EventKind::SliceReplaced => {}
+            _ => self.changed(id.job, WorkloadChange::Event(kind.name())),
+        }
+        if self.triggers.are_watching() {
+            self.tell_triggers(id, kind);
+        }
     }
 
     #[cold]

@@ -16,7 +16,7 @@ pub use self::draws::{check_answer, could_start, last_checkpoint, runtime, start
 pub use self::kueue_runtime::KueueRuntime;
 pub use self::task::{
     CloudTask, ClusterCommand, ClusterTask, JobReport, KueueTask, NodeEvent, PendingCheck, ProvisioningRequest,
-    TaintedNode, Task,
+    TaintedNode, Task, WorkloadChange,
 };
 pub use self::work::undisturbed_runtime;
 use crate::engine::{EventQueue, KeyedRng, TaskRank};

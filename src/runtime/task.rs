@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::model::{
-    Admission, CheckId, CheckState, ClusterQueueId, Completion, JobId, NodeId, RequestState, Resources, Taint, Time,
-    WorkloadId,
+    Admission, CheckId, CheckState, ClusterQueueId, Completion, EventName, JobId, NodeId, RequestState, Resources,
+    Taint, Time, WorkloadId,
 };
 
 /// Here and on the other enums of the event loop, `repr(u8)` gives a plain tag, which is quicker to match on.
@@ -95,6 +95,29 @@ pub enum JobReport {
     },
     Finished(Completion),
     NoActivePods,
+    /// Sent only to the manager's Job of a fleet, which has no pods of its own.
+    ActivePods,
+}
+
+/// A change to a Workload or its Job, as MultiKueue's controller sees it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WorkloadChange {
+    Event(EventName),
+    Finished(Completion),
+    /// The copy would preempt if its gate were open.
+    BlockedOnGate,
+    /// A change that has no event in the timeline.
+    Other,
+}
+
+impl WorkloadChange {
+    pub fn event(self) -> Option<EventName> {
+        match self {
+            WorkloadChange::Event(name) => Some(name),
+            WorkloadChange::Finished(_) => Some(EventName::Finished),
+            WorkloadChange::BlockedOnGate | WorkloadChange::Other => None,
+        }
+    }
 }
 
 /// Work for the cluster. A task is stale if its `start` or `version` differs from the gang's when the task is due.

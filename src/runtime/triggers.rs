@@ -87,12 +87,22 @@ impl Triggers {
 
     /// Follows an event of the timeline.
     pub fn follow(&mut self, rt: &mut Runtime, workload: JobId, slice: u32, kind: &EventKind) {
-        let name = kind.name();
         if self.statuses.as_mut().is_some_and(|statuses| statuses.follow(workload, slice, kind)) {
             self.ask_for_check(rt);
         }
         // What waits for a job's `Finished` waits for the end of the job, not of one slice.
-        if let Some(count) = self.watched.get_mut(&(workload, name)).filter(|_| *kind != EventKind::SliceReplaced) {
+        if *kind != EventKind::SliceReplaced {
+            self.count(rt, workload, kind.name());
+        }
+    }
+
+    pub fn wait_for(&self, workload: JobId, name: EventName) -> bool {
+        self.watched.contains_key(&(workload, name))
+    }
+
+    /// Starts the scripted events that come after this occurrence of the workload's event.
+    pub fn count(&mut self, rt: &mut Runtime, workload: JobId, name: EventName) {
+        if let Some(count) = self.watched.get_mut(&(workload, name)) {
             *count += 1;
             let occurrence = *count;
             self.reach(rt, Moment::Event(EventRef { workload, name, occurrence }));

@@ -14,6 +14,9 @@ pub fn resume(
     sink: &mut dyn Sink,
     enough: impl Fn() -> bool,
 ) -> Result<Ending, Halt> {
+    if !scenario.workers.is_empty() {
+        return super::fleet::run(scenario, Some(state), seed, sink, Shortcuts::All, &enough);
+    }
     let mut site = Site::new(scenario, seed, sink, Shortcuts::All);
     site.resume(state);
     loop {
@@ -36,7 +39,7 @@ pub fn cut(scenario: &Scenario, seed: u64, at: Time, sink: &mut dyn Sink) -> Res
 }
 
 impl Site<'_> {
-    fn resume(&mut self, state: &ClusterState) {
+    pub(super) fn resume(&mut self, state: &ClusterState) {
         let mut exists = Table::<JobId, _>::filled(self.rt.shared.scenario.workloads.len(), || false);
         for &(workload, _) in state.workloads.iter() {
             exists[workload] = true;
@@ -52,7 +55,7 @@ impl Site<'_> {
     fn run_to(&mut self, time: Time) -> Result<(), Halt> {
         self.run_instant()?;
         while self.rt.now() < time {
-            self.rt.shared.event_queue.advance(self.rt.shared.next_arrival.min(time), |_, _| false);
+            self.advance_to(self.next_instant().min(time));
             self.run_instant()?;
         }
         Ok(())

@@ -70,7 +70,8 @@ impl RetryLoops {
     pub fn should_pause(&mut self, rt: &mut Runtime, kueue: &Kueue, id: WorkloadId) -> bool {
         let workload = id.job;
         let Some(scripted) = self.scripted[rt.scenario.workloads[workload].behaviour] else { return false };
-        let Some(reservation) = kueue.reservation_held(id).filter(|&number| number > scripted) else {
+        let Some(reservation) = kueue.reservation_held(id).filter(|&number| number > scripted && !kueue.is_copy(id))
+        else {
             return false;
         };
         if could_start(rt.scenario, rt.seed, workload, reservation)

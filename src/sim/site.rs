@@ -1,5 +1,7 @@
 //! One Kueue with its nodes: runs their tasks in time order, passes messages between them, and ends the run.
 
+use std::collections::VecDeque;
+
 use super::retry_loops::RetryLoops;
 use crate::cluster::{Cluster, is_background_churn, requeue_after};
 use crate::kueue::{Kueue, Shortcuts, Write};
@@ -10,7 +12,7 @@ use crate::model::{
 use crate::runtime::{KueueRuntime, KueueTask, Runtime, Task};
 
 /// A run with no `until` stalls after this long without progress, plus twice the longest runtime.
-const STALL: Duration = Duration::DAY.times(7);
+pub const STALL: Duration = Duration::DAY.times(7);
 
 /// The limits on tasks in a run and in one instant, each as a base and an allowance per thing that [`size`] counts.
 const TASK_LIMIT: (u64, u64) = (50_000_000, 1000);
@@ -57,6 +59,8 @@ pub(super) struct Site<'a> {
     retry_loops: RetryLoops,
     /// Workloads yet to be submitted, the next one last.
     pub arrivals: Vec<JobId>,
+    /// On a manager, the scripted events that are due and may bear on a worker.
+    pub left_to_fleet: VecDeque<u32>,
     until: Option<Time>,
     tasks_run: u64,
     task_limit: u64,
@@ -83,6 +87,7 @@ impl<'a> Site<'a> {
             cluster,
             retry_loops: RetryLoops::new(scenario),
             arrivals,
+            left_to_fleet: VecDeque::new(),
             task_limit,
             instant_limit,
             until: scenario.until,
@@ -91,12 +96,36 @@ impl<'a> Site<'a> {
         }
     }
 
-    /// Runs every instant up to and including `limit`. Returns the ending if the site has reached it.
-    pub fn run_through(&mut self, limit: Time) -> Result<Option<Ending>, Halt> {
-        Ok(match self.steps_through(limit)? {
-            Some(ending) if ending.ended == Ended::Until => self.ending_if_idle().or(Some(ending)),
-            ending => ending,
-        })
+    /// Runs a site that is not part of a fleet to its end.
+    pub fn run(&mut self) -> Result<Ending, Halt> {
+        let ending = self.steps_through(Time::NEVER)?.expect("a run with no limit ends");
+        Ok(if ending.ended == Ended::Until { self.ending_if_idle().unwrap_or(ending) } else { ending })
+    }
+
+    /// No task or arrival comes before this time.
+    pub fn next_instant(&self) -> Time {
+        self.rt.shared.event_queue.earliest().min(self.rt.shared.next_arrival)
+    }
+
+    /// Moves the clock on to `time`, which must be no later than the next instant.
+    pub fn advance_to(&mut self, time: Time) {
+        if self.rt.now() < time {
+            self.rt.shared.event_queue.advance(time, |_, _| false);
+        }
+    }
+
+    pub fn has_input_ahead(&self) -> bool {
+        !self.arrivals.is_empty() || self.rt.shared.scripted_ahead > 0
+    }
+
+    /// A quick test that `is_idle` needs to hold.
+    pub fn may_be_idle(&self) -> bool {
+        self.arrivals.is_empty() && (self.cluster.is_at_rest() || !self.rt.shared.scenario.rents_nodes())
+    }
+
+    /// Whether nothing is left to happen but the coming and going of rented nodes.
+    pub fn is_idle(&self) -> bool {
+        has_only_churn_left(&self.rt.shared, &self.kueue, &self.cluster)
     }
 
     /// The event loop. It is compiled once, with all that it calls for each task.
@@ -221,6 +250,12 @@ impl<'a> Site<'a> {
             }
             Task::Cluster(task) => self.cluster.perform(&mut self.rt.shared, task),
         }
+        self.follow_up();
+    }
+
+    /// Passes on what Kueue and the cluster have for each other after a task.
+    #[inline(always)]
+    pub fn follow_up(&mut self) {
         self.execute_commands();
         self.retry_loops.wake_on_progress(&mut self.rt.shared);
         while let Some((node, event)) = self.cluster.next_node_event() {
@@ -238,13 +273,28 @@ impl<'a> Site<'a> {
 
     #[inline(never)]
     fn act(&mut self, index: u32) {
-        let Site { rt: kueue_rt, kueue, cluster, .. } = self;
-        let rt = &mut kueue_rt.shared;
+        let rt = &mut self.rt.shared;
         let action = &rt.scenario.events[index as usize].action;
-        let until = rt.now() + action.lasts();
         rt.scripted_ahead -= 1;
         rt.progress(action.lasts());
         rt.note(Note::Acted { index: index as usize });
+        if let Action::Apply(objects) = action {
+            self.cluster.apply(objects);
+            rt.react(Reaction::ApplyObject, None, KueueTask::Apply(index));
+        } else if !rt.scenario.workers.is_empty()
+            && (action.workload().is_some() || matches!(action, Action::Disconnect { .. }))
+        {
+            self.left_to_fleet.push_back(index);
+        } else {
+            self.take_action(action);
+        }
+    }
+
+    /// Takes a scripted action, unless it is one that `act` or the fleet takes itself.
+    pub fn take_action(&mut self, action: &Action) {
+        let Site { rt: kueue_rt, kueue, cluster, .. } = self;
+        let rt = &mut kueue_rt.shared;
+        let until = rt.now() + action.lasts();
         match *action {
             Action::Scale { pool, count, drain } => cluster.scale(rt, pool, count, drain),
             Action::LoseNode { node, .. } => cluster.lose_node(rt, node, until),
@@ -274,10 +324,7 @@ impl<'a> Site<'a> {
                 kueue.write_for_job(kueue_rt, job, Write::Finish(Completion::Succeeded));
             }
             Action::Submit(job) => _ = rt.react(Reaction::CreateWorkload, Some(job), KueueTask::Create(job)),
-            Action::Apply(ref objects) => {
-                cluster.apply(objects);
-                rt.react(Reaction::ApplyObject, None, KueueTask::Apply(index));
-            }
+            Action::Apply(_) | Action::Disconnect { .. } => {}
             Action::KueueDown { .. } => kueue.go_down(kueue_rt, until),
             Action::SlowControlPlane { factor, .. } => rt.delays.slow_down(factor, until),
             Action::Lose { reaction, workload } => rt.delays.lose_next(reaction, workload),
@@ -314,15 +361,18 @@ impl<'a> Site<'a> {
     /// The time at which the run counts as stalled, if that is before `next`.
     fn stall_before(&mut self, next: Time) -> Option<Time> {
         let progress = self.rt.shared.last_progress;
-        if next <= progress + STALL || !self.arrivals.is_empty() || self.rt.shared.scripted_ahead > 0 {
+        if next <= progress + STALL || self.has_input_ahead() {
             return None;
         }
         if self.stall.is_none_or(|(_, since)| since != progress) {
-            let runtimes =
-                self.kueue.unfinished().map(|workload| crate::runtime::runtime(&self.rt.shared, workload, 0));
-            let longest = runtimes.filter(|&runtime| runtime != Duration::NEVER).max().unwrap_or(Duration::ZERO);
-            self.stall = Some((progress + STALL + longest.times(2), progress));
+            self.stall = Some((progress + STALL + self.longest_runtime().times(2), progress));
         }
         self.stall.map(|(deadline, _)| deadline).filter(|&deadline| next > deadline)
+    }
+
+    /// The longest run time of the jobs that have not ended, endless ones aside.
+    pub fn longest_runtime(&self) -> Duration {
+        let runtimes = self.kueue.unfinished().map(|workload| crate::runtime::runtime(&self.rt.shared, workload, 0));
+        runtimes.filter(|&runtime| runtime != Duration::NEVER).max().unwrap_or(Duration::ZERO)
     }
 }

@@ -1,12 +1,15 @@
 //! Converts timeline events to text, the form in which they are shown and compared.
 
 use super::placement;
-use crate::model::{Admission, AsStr, Event, EventKind, FlavorResource, Names, SharedSort, Time};
+use crate::model::{Admission, AsStr, Event, EventKind, FlavorResource, Names, Scenario, SharedSort, Time, WorkerId};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct TimelineCells {
     pub time: Time,
+    /// `NAME@WORKER` for a Workload on a worker.
     pub workload: String,
+    /// The length of `@WORKER`, or 0.
+    suffix: usize,
     pub event: String,
     /// The filled cells of [`DETAILS`] in words, but for `by`.
     pub details: String,
@@ -30,7 +33,7 @@ impl TimelineCells {
         let filled = DETAILS.iter().zip(cells).filter(|((column, _), cell)| !cell.is_empty() && *column != "by");
         let details = filled.map(|((_, word), cell)| format!("{word}{cell}")).collect::<Vec<_>>().join(", ");
         let [.., by, _] = cells;
-        TimelineCells { time, workload: workload.into(), event: event.into(), details, by: by.into() }
+        TimelineCells { time, workload: workload.into(), suffix: 0, event: event.into(), details, by: by.into() }
     }
 
     pub fn of(event: &Event, names: &Names) -> TimelineCells {
@@ -54,6 +57,26 @@ impl TimelineCells {
             kind.name().word(),
             [kind.reason(), cluster_queue, flavors, &pods, &count, by, &domains],
         )
+    }
+
+    /// Like `of`, for an event on a worker or the manager.
+    pub fn on_cluster(scenario: &Scenario, worker: Option<WorkerId>, event: &Event) -> TimelineCells {
+        let name = worker.map_or("", |worker| &scenario.workers[worker].name);
+        TimelineCells::of(event, &scenario.cluster(worker).names).on_worker(name)
+    }
+
+    /// Marks the row as one of that worker. An empty name is the manager.
+    pub fn on_worker(mut self, name: &str) -> TimelineCells {
+        if !name.is_empty() {
+            self.workload.extend(["@", name]);
+            self.suffix = 1 + name.len();
+        }
+        self
+    }
+
+    /// For a row of a worker, the workload's name without the worker's.
+    pub fn name_on_worker(&self) -> Option<&str> {
+        self.workload.get(..self.workload.len().checked_sub(self.suffix)?).filter(|_| self.suffix > 0)
     }
 
     /// Whether two rows are equal except for their times.

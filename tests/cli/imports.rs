@@ -25,6 +25,7 @@ const SCENARIO: &[&[&str]] = &[
     &["job_list", "lookup"],
     &["resolve"],
     &["files", "overrides", "swap"],
+    &["workers"],
     &["assemble"],
     &["difference", "source"],
     &["branch", "check", "edits", "present"],

@@ -56,6 +56,11 @@ fn every_elastic_recording_matches() {
     assert_eq!(mismatches("tests/recordings/elastic"), (7, Vec::new()));
 }
 
+#[test]
+fn every_multikueue_recording_matches() {
+    assert_eq!(mismatches("tests/recordings/multikueue"), (28, Vec::new()));
+}
+
 /// The mean of each figure over 20 seeds lies in the range of the real runs, widened by `slack` of each end.
 fn check_totals(folder: &str, figures: &[&str], slack: fn(f64) -> f64) {
     let sandbox =

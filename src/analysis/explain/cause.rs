@@ -64,6 +64,14 @@ pub enum Cause {
     RateLimit,
     /// Scheduling cycles take time, and admit at most one workload of a ClusterQueue each.
     Cycles,
+    /// The job has the manager's quota, and no worker has admitted it.
+    Workers,
+    /// The job is admitted on the manager, which has not seen its pods ready on the worker.
+    StartingOnWorker,
+    /// A worker's copy would preempt, and the manager has not let it.
+    PreemptionGate,
+    /// The worker has no copy of the job.
+    NotAsked,
     /// Kueue's own reaction times.
     ControlPlane,
 }

@@ -2,6 +2,8 @@
 
 mod capacity;
 mod cause;
+mod explanation;
+mod fleet;
 mod holders;
 mod holdings;
 mod meter;
@@ -17,6 +19,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::capacity::CapacityRequests;
 pub use self::cause::{BlamedCause, Cause};
+pub use self::explanation::{CauseTime, EndlessWait, Explanation, StoryStep};
+pub use self::fleet::FleetExplainer;
 pub use self::holders::Holders;
 pub use self::holdings::Holdings;
 pub use self::meter::MeterReading;
@@ -26,69 +30,9 @@ pub use self::verdicts::own_charge;
 use super::stage::Stage;
 use super::tracker::{Observer, StageChange, Tracker};
 use crate::model::{
-    Action, CheckId, CheckState, Decisions, Duration, Ended, Ending, Event, EventKind, FlavorId, JobId, NodeId,
-    NodeTaint, Note, Precedence, RequestState, Requeue, Scenario, SharedSort, SinkOptions, Time, TopologyFailure,
+    Action, CheckState, Decisions, Duration, Ended, Ending, Event, EventKind, FlavorId, JobId, NodeTaint, Note,
+    Precedence, Requeue, Scenario, SharedSort, SinkOptions, Time, TopologyFailure,
 };
-
-#[derive(Debug)]
-pub struct Explanation {
-    pub workload: JobId,
-    pub submit: Time,
-    /// When the workload finished, was deleted or was deactivated for good; otherwise the end of the run.
-    pub end: Time,
-    pub story: Vec<(Time, StoryStep)>,
-    /// The time spent on each cause, longest first. The parts add up to `end - submit`.
-    pub parts: Vec<CauseTime>,
-    /// What the workload was doing when the run ended, unless its life was over.
-    pub unfinished: Option<Cause>,
-    /// The wait that the workload is left in, if the run ended because nothing more could happen.
-    pub endless: Option<EndlessWait>,
-}
-
-#[derive(Debug)]
-pub struct EndlessWait {
-    /// The cause of the wait. The holdings are those at the end of the run, not means.
-    pub part: CauseTime,
-    /// If the workload is behind the head of its StrictFIFO queue: that head, and what the head waits for.
-    pub head: Option<(JobId, Cause)>,
-}
-
-#[derive(Debug)]
-pub enum StoryStep {
-    Event(EventKind),
-    WorkLost(Duration),
-    /// How many pods failed, and when the Job may create new pods.
-    PodsFailed(u32, Time),
-    /// A pod was preempted for a pod of the given workload.
-    PodPreempted(JobId),
-    /// See `Note::PodRepelled`.
-    PodRepelled(NodeId),
-    /// The workload waits for nodes, while this taint keeps it off a node that suits it.
-    KeptOff(NodeTaint),
-    PrioritySet(i32),
-    /// The owner of an elastic job gives one of its pod sets this size.
-    SizeSet(u32),
-    /// Why the slice that would let the job grow is not admitted.
-    SliceWaits(Cause),
-    Overtaken(JobId, Precedence),
-    /// The simulator paused the workload's endless retries. See `Note::RetryLoop`.
-    LoopPaused,
-    Request(CheckId, RequestState),
-    /// An unbroken period with one cause.
-    Stretch(CauseTime),
-}
-
-#[derive(Clone, Debug)]
-pub struct CauseTime {
-    pub cause: Cause,
-    pub span: Duration,
-    /// The workloads responsible, most to blame first.
-    pub blamed: Vec<JobId>,
-    /// The most pods that the topology had room for during this time.
-    pub most_room: u32,
-    /// Who held the quota or nodes that the workload waited for, as means over the wait. `None` in a `StoryStep`.
-    pub holdings: Option<Holdings>,
-}
 
 /// The running total of the time charged to one cause.
 #[derive(Default)]
@@ -117,6 +61,8 @@ impl CauseTally {
 /// Builds a workload's `Explanation` during a run. The work per event is bounded, however long the workload waits.
 pub struct Explainer {
     workload: JobId,
+    /// Whether the Workload is a worker's copy, which may come and go many times.
+    is_copy: bool,
     /// Whether the workload has finished or been deleted.
     over: bool,
     /// When the workload was deactivated, if it still is.
@@ -158,6 +104,7 @@ impl Explainer {
     pub fn new(scenario: &Scenario, workload: JobId) -> Self {
         Explainer {
             workload,
+            is_copy: false,
             over: false,
             deactivated: None,
             clock: scenario.workloads[workload].submit,
@@ -205,7 +152,18 @@ impl Explainer {
         }
 
         let (workload, unfinished) = (self.workload, last.map(|(cause, _)| cause));
-        Explanation { workload, submit, end: self.clock, story: self.story, parts, unfinished, endless }
+        let (cluster, copies) = Default::default();
+        Explanation {
+            workload,
+            cluster,
+            copies,
+            submit,
+            end: self.clock,
+            story: self.story,
+            parts,
+            unfinished,
+            endless,
+        }
     }
 
     fn longest_stretch(&self, cause: Cause) -> Duration {
@@ -330,6 +288,9 @@ impl Explainer {
     /// The cause to which the workload's time is charged at `clock`.
     fn charge(&mut self, tracker: &Tracker) -> BlamedCause {
         let cause = match tracker.stage(self.workload) {
+            Stage::Absent if self.is_copy => Cause::NotAsked,
+            Stage::Checks if tracker.setup.dispatches(self.workload) => Cause::Workers,
+            Stage::NoNode if tracker.setup.dispatches(self.workload) => Cause::StartingOnWorker,
             stage if let Some(cause) = self.capacity.cause(stage, self.clock) => cause,
             Stage::Absent | Stage::Queued | Stage::Leaving(_) | Stage::Reactivated
                 if self.clock < self.kueue_down_until =>
@@ -386,7 +347,8 @@ impl Explainer {
         self.capacity.on_event(&event.kind);
         self.deactivated = matches!(to, Stage::Deactivated { .. }).then_some(event.time);
         match event.kind {
-            EventKind::Finished(_) | EventKind::Deleted => self.over = true,
+            EventKind::Finished(_) | EventKind::Deleted => self.over = !self.is_copy,
+            EventKind::Created if self.is_copy => (self.preemptor, self.check_says_retry) = (None, false),
             EventKind::Evicted { by, .. } => self.preemptor = by,
             EventKind::CheckAnswered(_, CheckState::Retry) => self.check_says_retry = true,
             EventKind::QuotaReserved(_)

@@ -139,5 +139,6 @@ pub fn own_charge(verdict: &Verdict) -> BlamedCause {
         Verdict::WrongNamespace => (Cause::WrongNamespace, None),
         Verdict::Preempting(ref victims) => (Cause::Victims, victims.first().copied()),
         Verdict::Skipped(rival) => (Cause::Skipped, rival),
+        Verdict::Gated => (Cause::PreemptionGate, None),
     }
 }

@@ -28,6 +28,12 @@ pub enum FindingKind {
     RequestsKeepFailing,
     RetryLoop,
     WaitingSlice,
+    WorkerBackoffUnused,
+    PlaceLostOnManager,
+    PreemptedForNothing,
+    RanTwice,
+    WorkerAskedLate,
+    StatusRefused,
 }
 
 /// Everything of one kind that went wrong in a run.
@@ -65,6 +71,10 @@ pub enum Remedy {
     UnscheduledTimeout,
     /// The job's own timeout does, so the cluster's has no bearing.
     OwnTimeout,
+    /// The manager's timeout should run out before a worker's.
+    ManagerTimeout,
+    /// The manager should preempt, and not its workers.
+    ManagerPreemption,
 }
 
 pub struct Log<'s> {
@@ -130,6 +140,20 @@ impl<'s> Log<'s> {
     /// Counts workloads that share in a case.
     pub fn count(&mut self, kind: FindingKind, workloads: &[JobId]) {
         self.kinds.entry(kind).or_default().affected.extend(workloads);
+    }
+
+    /// Takes in the cases of a worker's log, each with the worker's name.
+    pub fn add_worker(&mut self, name: &str, log: Log) {
+        for (kind, LogEntries { affected, worst }) in log.kinds {
+            let entries = self.kinds.entry(kind).or_default();
+            entries.affected.extend(affected);
+            for mut entry in worst {
+                entry.case.message = prose![format!("on {name}, "), &entry.case.message];
+                entries.worst.push(entry);
+            }
+            entries.worst.shared_sort_by_key(|entry| Reverse(entry.severity));
+            entries.worst.truncate(CASES_KEPT);
+        }
     }
 
     pub fn finish(self) -> Vec<Finding> {

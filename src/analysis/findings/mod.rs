@@ -3,6 +3,7 @@
 mod blocking;
 mod cloud;
 mod deadlock;
+mod fleet;
 mod fragmentation;
 mod log;
 mod loops;
@@ -16,14 +17,15 @@ pub use log::{Finding, FindingCase, FindingKind, Remedy};
 use self::log::Log;
 use super::stage::Stage;
 use super::tracker::{Observer, StageChange, Tracker};
-use crate::model::{Ending, Event, EventKind, JobId, Note, RequestState, Scenario, Time};
+use crate::model::{Ending, Event, EventKind, JobId, Note, RequestState, Scenario, Table, Time, WorkerId};
 use crate::text::prose;
 
 /// Runs all the detectors. They observe whole runs, so an event that shows nothing wrong must stay cheap.
 pub struct Findings<'s> {
     log: Log<'s>,
     loops: loops::RepeatedPreemptions,
-    starvation: starvation::Starvation,
+    /// `None` on a worker, where a copy that waits may be one that runs elsewhere.
+    starvation: Option<starvation::Starvation>,
     returns: stocked_out::StockedOutRetries,
     gangs: deadlock::Gangs,
     blocking: blocking::Blocking,
@@ -31,14 +33,27 @@ pub struct Findings<'s> {
     fragmentation: fragmentation::Fragmentation<'s>,
     rented: cloud::CloudFindings<'s>,
     slices: waiting_slices::WaitingSlices,
+    fleet: Option<Box<fleet::FleetFindings<'s>>>,
+    workers: Table<WorkerId, Findings<'s>>,
 }
 
 impl<'s> Findings<'s> {
     pub fn new(scenario: &'s Scenario) -> Self {
         Findings {
+            starvation: Some(starvation::Starvation::new(scenario)),
+            fleet: (!scenario.workers.is_empty()).then(|| fleet::FleetFindings::new(scenario).into()),
+            workers: scenario.workers.values().map(|worker| Findings::of_worker(&worker.scenario)).collect(),
+            ..Findings::of_worker(scenario)
+        }
+    }
+
+    fn of_worker(scenario: &'s Scenario) -> Self {
+        Findings {
+            fleet: None,
+            workers: Table::default(),
             log: Log::new(&scenario.names),
             loops: loops::RepeatedPreemptions::default(),
-            starvation: starvation::Starvation::new(scenario),
+            starvation: None,
             returns: stocked_out::StockedOutRetries::new(scenario),
             gangs: deadlock::Gangs::default(),
             blocking: blocking::Blocking::default(),
@@ -50,15 +65,23 @@ impl<'s> Findings<'s> {
     }
 
     /// At most one finding of each kind.
-    pub fn finish(mut self, tracker: &Tracker, ending: &Ending) -> Vec<Finding> {
-        self.starvation.finish(tracker, ending, &mut self.log);
+    pub fn finish(self, tracker: &Tracker, ending: &Ending) -> Vec<Finding> {
+        self.into_log(tracker, ending).finish()
+    }
+
+    fn into_log(mut self, tracker: &Tracker, ending: &Ending) -> Log<'s> {
+        self.starvation.into_iter().for_each(|starvation| starvation.finish(tracker, ending, &mut self.log));
         self.gangs.finish(&tracker.setup, ending, &mut self.log);
         self.blocking.finish(ending, &mut self.log);
         self.fragmentation.finish(ending.time, &mut self.log);
         self.rate_limit.finish(tracker, ending.time, &mut self.log);
         self.rented.finish(ending.time, &mut self.log);
         self.slices.finish(ending.time, &mut self.log);
-        self.log.finish()
+        self.fleet.into_iter().for_each(|fleet| fleet.finish(ending.time, &mut self.log));
+        for ((id, worker), findings) in tracker.setup.scenario.workers.iter().zip(self.workers) {
+            self.log.add_worker(&worker.name, findings.into_log(&tracker.workers[id], ending));
+        }
+        self.log
     }
 
     #[inline(never)]
@@ -88,17 +111,22 @@ impl<'s> Findings<'s> {
             && !to.holds_quota()
             && let Some(admission) = tracker.admission(workload)
         {
-            self.starvation.released(setup, time, workload, admission.cluster_queue);
+            if let Some(starvation) = &mut self.starvation {
+                starvation.released(setup, time, workload, admission.cluster_queue);
+            }
             self.returns.released(admission);
             self.rented.forget(workload);
         }
         if let EventKind::QuotaReserved(admission) = &event.kind {
             self.returns.reserved(setup, time, workload, admission, &mut self.log);
-            self.starvation.reserved(setup, event, from, admission.cluster_queue, &mut self.log);
+        }
+        let Some(starvation) = &mut self.starvation else { return };
+        if let EventKind::QuotaReserved(admission) = &event.kind {
+            starvation.reserved(setup, event, from, admission.cluster_queue, &mut self.log);
         } else if from == Stage::Queued {
-            self.starvation.gave_up(setup, time, workload);
+            starvation.gave_up(setup, time, workload);
         } else if to == Stage::Queued {
-            self.starvation.joined(setup, time, workload);
+            starvation.joined(setup, time, workload);
         }
     }
 
@@ -129,6 +157,28 @@ impl Observer for Findings<'_> {
         if moved.is_change() {
             self.moved(tracker, event, moved);
         }
+        if let Some(fleet) = &mut self.fleet {
+            fleet.on_manager(event, &mut self.log);
+        }
+    }
+
+    fn worker_event(&mut self, tracker: &Tracker, worker: WorkerId, event: &Event, moved: StageChange) {
+        self.fleet.iter_mut().for_each(|fleet| fleet.on_worker(worker, event, moved, &mut self.log));
+        self.workers[worker].event(&tracker.workers[worker], event, moved);
+    }
+
+    fn worker_note(
+        &mut self,
+        tracker: &Tracker,
+        worker: WorkerId,
+        time: Time,
+        note: &Note,
+        moved: Option<StageChange>,
+    ) {
+        if let (&Note::WorkLost { workload, lost }, Some(fleet)) = (note, &mut self.fleet) {
+            fleet.work_lost(worker, workload, lost);
+        }
+        self.workers[worker].note(&tracker.workers[worker], time, note, moved);
     }
 
     fn slice_event(&mut self, tracker: &Tracker, event: &Event) {
@@ -177,6 +227,9 @@ impl Observer for Findings<'_> {
                     ]
                 });
             }
+            Note::Won { .. } | Note::Connection { .. } | Note::StatusRefused { .. } => {
+                self.fleet.iter_mut().for_each(|fleet| fleet.note(time, note, &mut self.log));
+            }
             Note::Request { .. }
             | Note::Stranded(_)
             | Note::NodeHeld { .. }
@@ -193,6 +246,7 @@ impl Observer for Findings<'_> {
             | Note::SchedulerWaits(_)
             | Note::Cycle { .. }
             | Note::PodRepelled { .. }
+            | Note::GateOpened { .. }
             | Note::Reacting(_) => {}
         }
     }

@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 use super::{GrowingTotal, Windowed, ranked_resources};
 use crate::model::{
     Amount, Duration, Ended, Ending, JobId, NodeChange, NodeId, PoolId, ResourceId, Scenario, SharedSort, Table, Time,
+    WorkerId,
 };
 
 /// Prices pods. A pod's share of its node's price is its share of a single resource, so that the shares never exceed
@@ -45,6 +46,9 @@ fn hours(span: Duration) -> f64 {
 
 #[derive(Clone, Debug, Default)]
 pub struct PoolBill {
+    pub name: String,
+    /// The worker whose pool it is.
+    pub worker: Option<WorkerId>,
     pub price: Option<f64>,
     pub most_nodes: u32,
     /// How many nodes the autoscaler ordered.
@@ -108,7 +112,7 @@ struct PoolUse {
 
 pub struct Bill<'s> {
     prices: PodPrices<'s>,
-    /// Empty where no pool is rented.
+    /// Empty where no pool is rented. The pools of a fleet's workers follow once the run is over.
     pub pools: Table<PoolId, PoolBill>,
     /// The nodes that are paid for, each with its pods.
     nodes: FxHashMap<NodeId, Vec<(JobId, Amount)>>,
@@ -124,11 +128,17 @@ pub struct Bill<'s> {
 
 impl<'s> Bill<'s> {
     pub fn new(scenario: &'s Scenario) -> Self {
-        let pools = scenario.pools.values().filter(|_| scenario.rents_nodes());
+        let pools = scenario.pools.values().zip(scenario.names.pools.values()).filter(|_| scenario.rents_nodes());
+        let since = scenario.window.start;
         Bill {
             prices: PodPrices::new(scenario),
             pools: pools
-                .map(|pool| PoolBill { price: pool.terms.price, since: scenario.window.start, ..PoolBill::default() })
+                .map(|(pool, name)| PoolBill {
+                    name: name.clone(),
+                    price: pool.terms.price,
+                    since,
+                    ..PoolBill::default()
+                })
                 .collect(),
             changes: Vec::new(),
             open: FxHashMap::default(),
@@ -139,12 +149,32 @@ impl<'s> Bill<'s> {
         }
     }
 
-    /// The sum over the pools that have a price, if any has.
-    pub(super) fn total(&self, of: fn(&PoolBill) -> Option<GrowingTotal>) -> Windowed {
-        let sum = self.pools.values().filter_map(of).reduce(|mut sum, line| {
-            sum.add(&line, 1.0);
-            sum
-        });
+    /// Adds a worker's bill to its manager's. Both are finished.
+    pub(super) fn add_worker(&mut self, worker: WorkerId, name: &str, bill: Bill) {
+        for pool in bill.pools.values() {
+            self.pools.push(PoolBill { name: format!("{name}/{}", pool.name), worker: Some(worker), ..pool.clone() });
+        }
+        let (Some(sums), Some(costs)) = (&mut self.by_workload, &bill.by_workload) else { return };
+        for (workload, &cost) in costs.iter() {
+            let before = sums[workload];
+            sums[workload] = before + cost;
+            if let Some(line) = bill.open.get(&workload) {
+                let so_far = || GrowingTotal { total: before, ..GrowingTotal::default() };
+                self.open.entry(workload).or_insert_with(so_far).add(line, 1.0);
+            } else if let Some(line) = self.open.get_mut(&workload) {
+                line.total += cost;
+            }
+        }
+    }
+
+    /// The sum over the pools that have a price, if any has: of one worker, or of all clusters.
+    pub(super) fn total(&self, worker: Option<WorkerId>, of: fn(&PoolBill) -> Option<GrowingTotal>) -> Windowed {
+        let sum = self.pools.values().filter(|pool| worker.is_none() || pool.worker == worker).filter_map(of).reduce(
+            |mut sum, line| {
+                sum.add(&line, 1.0);
+                sum
+            },
+        );
         sum.map(Windowed::from).unwrap_or_default()
     }
 

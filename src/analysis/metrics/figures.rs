@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::durations::{Durations, WeightedMean, mean_seconds};
 use super::{Bill, DurationSample, Elapsed, GrowingTotal, Measured, Outcome, PoolBill, Windowed};
-use crate::model::{AsStr, Duration, JobId, Metric, Time};
+use crate::model::{AsStr, Duration, JobId, Metric, Time, WorkerId};
 
 /// A value for each metric; `None` for a metric that covers no workloads.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -58,10 +58,10 @@ impl WindowedFigures {
         tally.figures(measured.ending.time)
     }
 
-    /// Sets the cost to that of all nodes, used or not. For the figures that cover all workloads.
-    pub(super) fn with_whole_bill(mut self, bill: &Bill) -> WindowedFigures {
-        self.0[Metric::Cost as usize] = bill.total(PoolBill::cost_line);
-        self.0[Metric::CostIdle as usize] = bill.total(PoolBill::idle_line);
+    /// Sets the cost to that of all nodes, used or not. For the figures that cover a worker, or all workloads.
+    pub(super) fn with_whole_bill(mut self, bill: &Bill, worker: Option<WorkerId>) -> WindowedFigures {
+        self.0[Metric::Cost as usize] = bill.total(worker, PoolBill::cost_line);
+        self.0[Metric::CostIdle as usize] = bill.total(worker, PoolBill::idle_line);
         self
     }
 

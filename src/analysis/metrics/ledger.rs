@@ -7,7 +7,7 @@ use super::life::TimeCategory;
 use super::{GrowingTotal, Usage};
 use crate::model::{
     Admission, Amount, ClusterQueueId, CohortId, CohortSpec, Duration, Ended, Ending, Id, JobId, Object, ResourceId,
-    Resources, Scenario, Shape, ShapeId, SharedSort, Table, Time,
+    Resources, Scenario, Shape, ShapeId, SharedSort, Table, Time, WorkerId,
 };
 
 /// Whose use is summed.
@@ -17,6 +17,8 @@ pub(super) enum Account {
     Queue(ClusterQueueId),
     /// An index into `Ledger::priorities`.
     Priority(usize),
+    /// All of one worker. Only `Measured::usage_of` knows this account.
+    Worker(WorkerId),
 }
 
 /// One resource's current amounts in one account, and their sums up to `since`, in amounts times milliseconds.
@@ -152,7 +154,7 @@ impl<'s> Ledger<'s> {
     fn row(&self, account: Account) -> usize {
         let names = &self.scenario.names;
         let row = match account {
-            Account::Cluster => 0,
+            Account::Cluster | Account::Worker(_) => 0,
             Account::Priority(_) if self.priorities.len() == 1 => 0,
             Account::Queue(queue) => 1 + queue.index(),
             Account::Priority(rank) => 1 + names.cluster_queues.len() + rank,

@@ -124,6 +124,16 @@ impl WorkloadTimes {
         }
     }
 
+    /// Records an event of a worker's copy. The manager's Workload has the job's evictions, without their causes.
+    pub(super) fn record_of_copy(&mut self, event: &Event, is_the_winner: bool) {
+        self.timeouts += u32::from(is_the_winner && event.kind.is_timeout());
+        match &event.kind {
+            EventKind::PodsReady(_) => self.started = self.started.min(event.time),
+            EventKind::Evicted { reason, .. } => self.preemptions += u32::from(is_the_winner && reason.is_preemption()),
+            _ => {}
+        }
+    }
+
     /// Deleting a finished workload does not undo its work.
     fn leave(&mut self, time: Time, outcome: Outcome) {
         if self.gone.is_none() {

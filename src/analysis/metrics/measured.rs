@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 use super::{
-    Account, Backtest, Bill, Elapsed, Figures, Ledger, Outcome, QueueState, Usage, WindowedFigures, WorkloadTimes,
+    Account, Backtest, Bill, Elapsed, Figures, Ledger, MeasuredFleet, Outcome, QueueState, Usage, WindowedFigures,
+    WorkloadTimes,
 };
-use crate::model::{ClusterQueueId, Ending, Id, JobId, LocalQueueId, Scenario, ShapeId, Table, Time, Unit};
+use crate::model::{ClusterQueueId, Ending, GroupBy, Id, JobId, LocalQueueId, Scenario, ShapeId, Table, Time, Unit};
 
 pub struct Measured<'s> {
     pub scenario: &'s Scenario,
@@ -23,6 +24,7 @@ pub struct Measured<'s> {
     /// Whether the simulator paused an endless loop, so that real Kueue would have counted more evictions.
     pub lower_bounds: bool,
     pub bill: Bill<'s>,
+    pub fleet: MeasuredFleet<'s>,
     pub(super) ledger: Ledger<'s>,
     pub(super) late_submits: BTreeMap<JobId, Time>,
     /// How much of the main resource each shape requests.
@@ -75,7 +77,7 @@ impl Measured<'_> {
 
     /// The whole cluster's usage of each resource.
     pub fn usage(&self) -> Vec<Usage> {
-        self.ledger.usage(Account::Cluster, &self.ending)
+        self.usage_of(Account::Cluster)
     }
 
     /// The cost of each LocalQueue that has workloads. Empty if no pool has a price.
@@ -101,6 +103,12 @@ impl Measured<'_> {
         let group =
             |(rank, members): (usize, _)| self.group(priorities[rank].to_string(), Account::Priority(rank), members);
         self.members(priorities.len(), |id| Some(self.ledger.priority_rank(id))).rev().map(group).collect()
+    }
+
+    /// The metrics of each worker, over the jobs that last ran there.
+    pub fn by_cluster(&self) -> Vec<GroupMetrics> {
+        let group = |(name, account, members): (_, Option<_>, _)| Some(self.group(name, account?, members));
+        self.groups(GroupBy::Cluster).into_iter().filter_map(group).collect()
     }
 
     pub fn unfinished(&self) -> impl Iterator<Item = &str> {
@@ -132,8 +140,16 @@ impl Measured<'_> {
         let figures = if members.len() == self.lives.len() && !self.scenario.has_prices() {
             self.figures.clone()
         } else {
-            WindowedFigures::of(self, members.into_iter()).of_run(self)
+            self.figures_of(Some(account), members.into_iter()).of_run(self)
         };
-        GroupMetrics { name, figures, usage: self.ledger.usage(account, &self.ending) }
+        GroupMetrics { name, figures, usage: self.usage_of(account) }
+    }
+
+    /// A worker's cost is that of all its nodes, and any other group's is that of the share which its workloads used.
+    pub(super) fn figures_of(&self, account: Option<Account>, members: impl Iterator<Item = JobId>) -> WindowedFigures {
+        match (WindowedFigures::of(self, members), account) {
+            (figures, Some(Account::Worker(worker))) => figures.with_whole_bill(&self.bill, Some(worker)),
+            (figures, _) => figures,
+        }
     }
 }

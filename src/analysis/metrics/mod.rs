@@ -1,11 +1,13 @@
 //! Turns a run's events into a row per workload, and the rows into figures.
 
+mod accounts;
 mod backlog;
 mod backtest;
 mod backtest_diagnosis;
 mod bill;
 mod durations;
 mod figures;
+mod fleet;
 mod ledger;
 mod life;
 mod measured;
@@ -29,13 +31,14 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use self::backlog::BacklogSeries;
+use self::accounts::Accounts;
+use self::fleet::{FleetMetrics, MeasuredFleet, own_stage};
 use self::ledger::{Account, Ledger};
 use self::life::TimeCategory;
 use super::tracker::{Observer, StageChange, Tracker};
 use crate::model::{
-    Action, Admission, AdmissionChange, Completion, Duration, Ended, Ending, Event, EventKind, JobId, Note, Object,
-    Resources, Scenario, Table, Time,
+    Admission, AdmissionChange, Completion, Duration, Ended, Ending, Event, EventKind, JobId, Note, Scenario, Table,
+    Time, WorkerId,
 };
 use crate::runtime::{Attempts, could_have_started, could_start, undisturbed_runtime};
 
@@ -43,15 +46,8 @@ pub struct Metrics<'s> {
     scenario: &'s Scenario,
     seed: u64,
     lives: Table<JobId, WorkloadTimes>,
-    ledger: Ledger<'s>,
-    bill: Bill<'s>,
-    backlog: Option<BacklogSeries>,
-    /// Applied objects that enter the ledger only once an event follows: a finished run ends at its last event, even if
-    /// an `apply` came later.
-    applied: Vec<(Time, &'s [Object])>,
-    /// What is stranded for workloads that wait for a placement, and for pods that wait for a node.
-    stranded: [Resources; 2],
-    paused_a_loop: bool,
+    accounts: Accounts<'s>,
+    fleet: FleetMetrics<'s>,
     /// What each elastic job has added to its quota for pods that are not ready yet.
     starting: FxHashMap<JobId, Arc<Admission>>,
 }
@@ -62,12 +58,8 @@ impl<'s> Metrics<'s> {
             scenario,
             seed,
             lives: Table::filled(scenario.workloads.len(), WorkloadTimes::default),
-            ledger: Ledger::new(scenario),
-            bill: Bill::new(scenario),
-            backlog: None,
-            applied: Vec::new(),
-            stranded: Default::default(),
-            paused_a_loop: false,
+            accounts: Accounts::new(scenario),
+            fleet: FleetMetrics::new(scenario),
             starting: FxHashMap::default(),
         }
     }
@@ -82,27 +74,36 @@ impl<'s> Metrics<'s> {
 
     /// Also keeps each ClusterQueue's usage and backlog over time.
     pub fn with_queue_states(self) -> Self {
-        Metrics { backlog: Some(BacklogSeries::new(self.scenario, backlog::MOST_STATES)), ..self }
+        let most = backlog::MOST_STATES / self.scenario.clusters().count();
+        self.with_states_up_to(most)
     }
 
     /// Like [`Self::with_queue_states`], but the states are never thinned.
     pub fn with_every_queue_state(self) -> Self {
-        Metrics { backlog: Some(BacklogSeries::new(self.scenario, usize::MAX)), ..self }
+        self.with_states_up_to(usize::MAX)
+    }
+
+    fn with_states_up_to(mut self, most: usize) -> Self {
+        self.fleet.workers.values_mut().chain([&mut self.accounts]).for_each(|each| each.keep_queue_states(most));
+        self
     }
 
     pub fn finish(mut self, tracker: &Tracker, ending: Ending) -> Measured<'s> {
-        self.enter_applied(ending.time);
         for id in self.lives.ids() {
             let life = &mut self.lives[id];
-            life.end(ending.time, tracker.stage(id));
-            life.cluster_queue = life.cluster_queue.or_else(|| tracker.setup.cluster_queue_of(id));
+            life.end(ending.time, own_stage(tracker, id));
+            if life.cluster_queue.is_none() && self.scenario.home_of(id).is_none() {
+                life.cluster_queue = tracker.setup.cluster_queue_of(id);
+            }
             if life.outcome() != Outcome::Finished {
                 self.settle_unfinished(tracker, id, &ending);
             }
         }
         let scenario = self.scenario;
         let given_end = scenario.window.given_end(self.seed);
-        self.bill.finish(&ending, ending.within(given_end.unwrap_or_default()));
+        let (mut accounts, billed_until) = (self.accounts, ending.within(given_end.unwrap_or_default()));
+        let queue_states = accounts.close(&ending, billed_until);
+        let fleet = self.fleet.finish(&mut accounts, scenario, &ending, billed_until);
         let mut measured = Measured {
             scenario,
             ending,
@@ -112,14 +113,15 @@ impl<'s> Metrics<'s> {
             late_submits: tracker.late_submits.clone(),
             amounts: main_amounts(scenario),
             lives: self.lives,
-            queue_states: self.backlog.map(|backlog| backlog.finish(&self.ledger)).unwrap_or_default(),
-            lower_bounds: self.paused_a_loop,
-            ledger: self.ledger,
-            bill: self.bill,
+            queue_states,
+            fleet,
+            lower_bounds: accounts.paused_a_loop,
+            ledger: accounts.ledger,
+            bill: accounts.bill,
             queues: Default::default(),
             backtests: Default::default(),
         };
-        measured.windowed = WindowedFigures::of(&measured, measured.lives.ids()).with_whole_bill(&measured.bill);
+        measured.windowed = WindowedFigures::of(&measured, measured.lives.ids()).with_whole_bill(&measured.bill, None);
         measured.figures = measured.windowed.of_run(&measured);
         measured
     }
@@ -145,10 +147,12 @@ impl<'s> Metrics<'s> {
         if life.time_beyond(useful) != Duration::ZERO
             && let Some(admission) = tracker.admission(id)
         {
-            self.ledger.discard(id, admission, life.time_beyond(useful));
+            self.accounts.ledger.discard(id, admission, life.time_beyond(useful));
         }
-        self.ledger.forget_changes();
-        self.bill.forget_changes();
+        if !self.fleet.workers.is_empty() {
+            self.fleet.settle(id, time, useful, life.work_lost);
+        }
+        self.accounts.forget_changes();
     }
 
     /// Decides whether a workload that has not finished ever would.
@@ -170,57 +174,35 @@ impl<'s> Metrics<'s> {
                 (life.evictions > 0, Attempts { until: ending.time, starts: 0, reservations: 0, requests: &|_| 0 });
             life.drop_out(|| {
                 if was_tried {
-                    could_have_started(self.scenario, self.seed, id, &afresh)
+                    could_have_started(self.scenario.cluster(self.scenario.home_of(id)), self.seed, id, &afresh)
                 } else {
                     could_start(self.scenario, self.seed, id, 0)
                 }
             });
         }
+        let ledger = &mut self.accounts.ledger;
         match tracker.admission(id) {
-            Some(admission) if is_dropped => self.ledger.discard(id, admission, life.time_beyond(Duration::ZERO)),
-            Some(admission) if life.is_running() => self.ledger.keep_running(id, admission),
+            Some(admission) if is_dropped => ledger.discard(id, admission, life.time_beyond(Duration::ZERO)),
+            Some(admission) if life.is_running() => ledger.keep_running(id, admission),
+            _ => {}
+        }
+        match self.fleet.workers.is_empty() {
+            false if is_dropped => self.fleet.settle(id, ending.time, Duration::ZERO, life.work_lost),
+            false if life.is_running() => self.fleet.keep_running(id),
             _ => {}
         }
     }
 
     #[inline(never)]
-    fn enter_applied(&mut self, now: Time) {
-        for (time, objects) in self.applied.drain(..).filter(|&(time, _)| time <= now) {
-            if let Some(backlog) = &mut self.backlog {
-                backlog.before_apply(time, objects, &self.ledger);
-            }
-            self.ledger.apply(time, objects);
-        }
-    }
-
-    #[inline(never)]
     fn change_admission(&mut self, time: Time, workload: JobId, phase: TimeCategory, change: &AdmissionChange) {
-        self.enter_applied(time);
-        for (admission, sign, from, to) in
-            [(&change.from, -1, phase, TimeCategory::Out), (&change.to, 1, TimeCategory::Out, phase)]
-        {
-            if let Some(backlog) = &mut self.backlog {
-                backlog.count(time, admission.cluster_queue, phase, sign, &self.ledger);
-            }
-            self.ledger.shift(time, workload, admission, from, to);
-        }
+        self.accounts.change_admission(time, workload, phase, change);
         if phase == TimeCategory::Running && change.to.pods() > change.from.pods() {
             let mut added = Admission::clone(&change.to);
             for (key, amount) in added.usage.iter_mut() {
                 *amount = (*amount - change.from.usage_of(*key)).at_least_zero();
             }
             let added = self.starting.entry(workload).insert_entry(added.into()).into_mut();
-            self.ledger.shift(time, workload, added, TimeCategory::Running, TimeCategory::NotReady);
-        }
-    }
-
-    /// Adds the workload, in that phase, to its queue's backlog; a `sign` of -1 takes it out again.
-    #[inline(always)]
-    fn count(&mut self, time: Time, workload: JobId, phase: TimeCategory, sign: i64) {
-        if let Some(backlog) = &mut self.backlog
-            && let Some(queue) = self.lives[workload].cluster_queue
-        {
-            backlog.count(time, queue, phase, sign, &self.ledger);
+            self.accounts.ledger.shift(time, workload, added, TimeCategory::Running, TimeCategory::NotReady);
         }
     }
 }
@@ -238,18 +220,10 @@ impl Observer for Metrics<'_> {
             life.record(event);
         } else {
             life.charge(time, from);
-            self.bill.set_ready(time, id, to == TimeCategory::Running);
-            if !self.applied.is_empty() {
-                self.enter_applied(time);
-            }
-            self.count(time, id, from, -1);
-            let life = &mut self.lives[id];
+            let queue_before = life.cluster_queue;
             life.record(event);
             life.cluster_queue = life.cluster_queue.or_else(|| tracker.setup.cluster_queue_of(id));
-            self.count(time, id, to, 1);
-            if let Some(admission) = tracker.admission(id) {
-                self.ledger.shift(time, id, admission, from, to);
-            }
+            self.accounts.shift(time, id, [queue_before, life.cluster_queue], tracker.admission(id), [from, to]);
         }
         if let EventKind::Finished(completion) = event.kind {
             self.settle_ended(tracker, time, id, completion);
@@ -262,32 +236,31 @@ impl Observer for Metrics<'_> {
         if !matches!(event.kind, Created | CheckAnswered(..) | Admitted | SliceReplaced | Step { .. })
             && let Some(added) = self.starting.remove(&event.workload)
         {
-            self.ledger.shift(event.time, event.workload, &added, TimeCategory::NotReady, TimeCategory::Running);
+            self.accounts.ledger.shift(
+                event.time,
+                event.workload,
+                &added,
+                TimeCategory::NotReady,
+                TimeCategory::Running,
+            );
         }
     }
 
     #[inline]
     fn note(&mut self, tracker: &Tracker, time: Time, note: &Note, _: Option<StageChange>) {
         match *note {
-            Note::Acted { index } => match &self.scenario.events[index].action {
-                Action::Apply(objects) => self.applied.push((time, objects)),
-                Action::Submit(_) => self.ledger.arrive(time),
-                _ => {}
-            },
-            Note::WorkLost { workload, lost } => {
-                self.lives[workload].work_lost += lost;
-                if let Some(admission) = tracker.admission(workload) {
-                    self.ledger.lose(workload, admission, lost);
-                }
-            }
-            Note::Stranded(ref free) | Note::StrandedForPods(ref free) => {
-                self.stranded[usize::from(matches!(note, Note::StrandedForPods(_)))].clone_from(free);
-                self.ledger.strand(time, &self.stranded);
-            }
-            Note::Node { node, change } => self.bill.node(time, node, change),
-            Note::Pod { workload, set, node, is_bound } => self.bill.pod(time, workload, set, node, is_bound),
-            Note::PreemptionLoop { .. } | Note::RetryLoop { .. } => self.paused_a_loop = true,
+            Note::WorkLost { workload, lost } => self.lives[workload].work_lost += lost,
+            Note::Won { workload, worker } => self.fleet.won(tracker, workload, worker),
             _ => {}
         }
+        self.accounts.note(tracker, time, note);
+    }
+
+    fn worker_event(&mut self, tracker: &Tracker, worker: WorkerId, event: &Event, moved: StageChange) {
+        self.follow_worker(tracker, worker, event, moved);
+    }
+
+    fn worker_note(&mut self, tracker: &Tracker, worker: WorkerId, time: Time, note: &Note, _: Option<StageChange>) {
+        self.follow_worker_note(tracker, worker, time, note);
     }
 }

@@ -1,6 +1,6 @@
 //! Reads the value of any figure that a goal, a gate or an expectation names.
 
-use super::{Account, Measured, PoolBill, Windowed, WindowedFigures, WindowedValues, main_resource};
+use super::{Account, Measured, PoolBill, Windowed, WindowedValues, main_resource};
 use crate::model::{
     ClusterQueueId, Constraint, Duration, Ended, Figure, FigureKind, FigureValues, GroupBy, Id, JobId, LocalQueueId,
     Metric, Unit,
@@ -34,7 +34,7 @@ impl Measured<'_> {
         if selector.by == GroupBy::Pool {
             let of =
                 if figure.kind == FigureKind::Flat(Metric::Cost) { PoolBill::cost_line } else { PoolBill::idle_line };
-            let pools = self.scenario.names.pools.values().zip(self.bill.pools.values());
+            let pools = self.bill.pools.values().map(|pool| (&pool.name, pool));
             let named =
                 pools.filter(|(name, pool)| selector.name.as_ref().map_or(pool.price.is_some(), |one| one == *name));
             let value = |pool| of(pool).map(Windowed::from).unwrap_or_default();
@@ -48,6 +48,7 @@ impl Measured<'_> {
                     groups.push((wanted.clone(), None, Vec::new()));
                 }
             }
+            None if selector.by == GroupBy::Cluster => {}
             None => groups.retain(|(.., members)| members.iter().any(|&id| self.was_submitted(id))),
         }
         let value = |(name, account, members): (_, _, Vec<_>)| {
@@ -56,8 +57,9 @@ impl Measured<'_> {
         WindowedValues(groups.into_iter().map(value).collect())
     }
 
-    /// The groups that have workloads, each with its name, its ledger account if it has one, and its workloads.
-    fn groups(&self, by: GroupBy) -> Vec<(String, Option<Account>, Vec<JobId>)> {
+    /// The workers, or the other groups that have workloads, each with its name, its ledger account if it has one, and
+    /// its workloads.
+    pub(super) fn groups(&self, by: GroupBy) -> Vec<(String, Option<Account>, Vec<JobId>)> {
         let (names, priorities) = (&self.scenario.names, &self.ledger.priorities);
         match by {
             GroupBy::Queue => self
@@ -71,6 +73,15 @@ impl Measured<'_> {
                 self.queue_members().into_iter().map(group).collect()
             }
             GroupBy::Pool => Vec::new(),
+            GroupBy::Cluster => {
+                let workers = self.scenario.workers.iter();
+                let mut groups: Vec<_> =
+                    workers.map(|(id, each)| (each.name.clone(), Some(Account::Worker(id)), Vec::new())).collect();
+                for (index, members) in self.members(groups.len(), |id| self.cluster_of(id).map(Id::index)) {
+                    groups[index].2 = members;
+                }
+                groups
+            }
             GroupBy::Priority => self
                 .members(priorities.len(), |id| Some(self.ledger.priority_rank(id)))
                 .map(|(rank, members)| (priorities[rank].to_string(), Some(Account::Priority(rank)), members))
@@ -88,13 +99,13 @@ impl Measured<'_> {
             FigureKind::Flat(metric) if matches!(account, Some(Account::Cluster)) => {
                 Some(self.windowed[*metric].clone())
             }
-            FigureKind::Flat(metric) => Some(WindowedFigures::of(self, members)[*metric].clone()),
+            FigureKind::Flat(metric) => Some(self.figures_of(account, members)[*metric].clone()),
             FigureKind::Resource(figure, name) => {
                 let resource = match name {
                     Some(name) => self.scenario.names.resources.iter().find(|(_, each)| *each == name)?.0,
                     None => main_resource(self.scenario),
                 };
-                Some(self.ledger.usage(account?, &self.ending)[resource.index()].figure(*figure))
+                Some(self.usage_of(account?)[resource.index()].figure(*figure))
             }
         }
     }

@@ -42,6 +42,23 @@ impl Usage {
         }
     }
 
+    /// Adds the usage of another cluster in the same run.
+    pub fn add(&mut self, other: &Usage) {
+        let weighted = |usage: &Usage| usage.utilization_arrivals.map(|share| share * usage.quota.total);
+        let used = weighted(self).into_iter().chain(weighted(other)).reduce(|a, b| a + b);
+        for (sum, part) in [
+            (&mut self.quota, &other.quota),
+            (&mut self.ready, &other.ready),
+            (&mut self.not_ready, &other.not_ready),
+            (&mut self.stranded, &other.stranded),
+        ] {
+            sum.add(part, 1.0);
+        }
+        other.kept.iter().for_each(|kept| self.kept.get_or_insert_default().add(kept, 1.0));
+        (self.lost, self.unlimited) = (self.lost + other.lost, self.unlimited || other.unlimited);
+        self.utilization_arrivals = used.filter(|_| !self.unlimited).map(|used| used / self.quota.total);
+    }
+
     pub fn value(&self, figure: OfResource, end: Time) -> Option<f64> {
         self.figure(figure).at(end)
     }

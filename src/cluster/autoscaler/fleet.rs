@@ -3,7 +3,7 @@
 use super::group::NodePhase;
 use super::{Autoscaler, NodeLoss};
 use crate::engine::KeyedRng;
-use crate::model::{Duration, NodeChange, NodeId, Note, PoolId, Purpose, RngKey, Time};
+use crate::model::{Duration, NodeChange, NodeId, Note, PoolId, Purpose, Time};
 use crate::runtime::{CloudTask, Runtime};
 
 fn report(rt: &mut Runtime, node: NodeId, change: NodeChange) {
@@ -14,7 +14,9 @@ fn report(rt: &mut Runtime, node: NodeId, change: NodeChange) {
 
 /// The draw for the `life`th node with this id, which is the same under every policy.
 pub(super) fn rng(rt: &Runtime, purpose: Purpose, node: NodeId, life: u32) -> KeyedRng {
-    KeyedRng::new(rt.seed, purpose, RngKey::of(&rt.scenario.names.pools[node.pool])).nth(life).part(node.index.into())
+    KeyedRng::new(rt.seed, purpose, rt.scenario.rng_key_of(&rt.scenario.names.pools[node.pool]))
+        .nth(life)
+        .part(node.index.into())
 }
 
 impl Autoscaler<'_, '_> {

@@ -5,7 +5,7 @@ use super::group::NodePhase;
 use super::open::{OpenRequest, RequestKey, RequestNeed, RequestStage};
 use super::plan::ScaleUpPlan;
 use crate::cluster::kube_scheduler::unplaced::KindId;
-use crate::model::{CheckId, Duration, JobId, NodeId, Note, Purpose, RequestState, RngKey};
+use crate::model::{CheckId, Duration, JobId, NodeId, Note, Purpose, RequestState};
 use crate::runtime::{CloudTask, PendingCheck, ProvisioningRequest, Runtime, Task};
 
 /// How long Cluster Autoscaler keeps the room of a provisioned request.
@@ -104,7 +104,7 @@ impl Autoscaler<'_, '_> {
     /// nodes.
     fn draws_failure(&self, rt: &Runtime, pending: PendingCheck, new: &[NodeId]) -> bool {
         let rates = new.iter().filter_map(|node| Some(self.cloud.groups[node.pool].rules?.failure_rate));
-        let rng_key = RngKey::of(&self.scenario.names.checks[pending.check]);
+        let rng_key = self.scenario.rng_key_of(&self.scenario.names.checks[pending.check]);
         let rng = rt.rng(Purpose::BootFailure, pending.workload).nth(pending.turn).part(rng_key.0);
         rng.chance(rates.fold(0.0, f64::max))
     }

@@ -23,6 +23,10 @@ impl Lockstep {
         Lockstep { done: state.work_done, early_ends: ended.count(), ..Lockstep::default() }
     }
 
+    pub fn go_on_from(&mut self, done: Duration) {
+        self.done = done;
+    }
+
     pub fn is_advancing(&self) -> bool {
         self.working.is_some()
     }

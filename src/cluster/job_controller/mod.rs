@@ -4,6 +4,7 @@
 pub mod failures;
 pub mod gang;
 pub mod lockstep;
+pub mod remote;
 pub mod slowdown;
 pub mod tasks;
 
@@ -16,7 +17,9 @@ use self::gang::{Gang, GangWork, PodList};
 use self::tasks::Tasks;
 use super::kube_scheduler::unplaced::LinePosition;
 use crate::engine::Slab;
-use crate::model::{Admission, Completion, Dist, JobId, LocalQueueId, Note, Purpose, Reaction, Scenario, Time};
+use crate::model::{
+    Admission, Completion, Dist, Duration, JobId, LocalQueueId, Note, Purpose, Reaction, Scenario, Time,
+};
 use crate::runtime::{ClusterTask, JobReport, KueueTask, Runtime};
 
 pub type Gangs = Slab<JobId, Gang>;
@@ -30,12 +33,15 @@ pub struct JobController {
     creations: u64,
     /// The LocalQueue (`None` for all) and end time of each `Action::FailStarts`.
     failing_starts: Vec<(Option<LocalQueueId>, Time)>,
+    /// For each remote Job that has yet to start, the work that an earlier Job's checkpoint holds.
+    taken_over: FxHashMap<JobId, Duration>,
 }
 
 impl JobController {
     pub(super) fn new(scenario: &Scenario) -> JobController {
         let (gangs, terminating) = (Slab::new(scenario.workloads.len()), FxHashMap::default());
-        JobController { gangs, terminating, terminations: 0, creations: 0, failing_starts: Vec::new() }
+        let (failing_starts, taken_over) = Default::default();
+        JobController { gangs, terminating, terminations: 0, creations: 0, failing_starts, taken_over }
     }
 
     pub(super) fn is_running(&self, workload: JobId) -> bool {
@@ -79,6 +85,9 @@ impl JobController {
         self.gangs.insert(workload, gang);
         if start > 1 {
             let gang = &mut self.gangs[workload];
+            if let Some(work) = self.taken_over.remove(&workload) {
+                gang.follow_earlier_job(work);
+            }
             for report in status(rt, gang) {
                 gang.report_at(rt, rt.now(), report);
             }

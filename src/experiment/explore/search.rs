@@ -69,7 +69,7 @@ impl FailureGroup {
         let play = |scenario: &Scenario| {
             let mut log = RunLog::default();
             let judgement = judge(scenario, Some(&mut log))?.swap_remove(expectation);
-            let rows = log.events.iter().map(|event| TimelineCells::of(event, &scenario.names));
+            let rows = log.events.iter().map(|(worker, event)| TimelineCells::on_cluster(scenario, *worker, event));
             Ok::<_, Halted>((judgement, Vec::from_iter(rows)))
         };
         let (judgement, failing) = play(&replay.scenario)?;

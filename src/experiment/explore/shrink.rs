@@ -31,14 +31,15 @@ struct Shrinker<'a> {
 pub fn shrink(original: &Scenario, randomised: &Scenario) -> Result<ShrunkReplay, Halted> {
     let mut log = RunLog::default();
     let failure = SeedTrial::of(&judge(randomised, Some(&mut log))?);
-    let scenario = Scenario { seed: randomised.seed, phase: randomised.phase, ..original.clone() };
+    let mut scenario = Scenario { seed: randomised.seed, ..original.clone() };
+    scenario.change_clusters(&|cluster| cluster.phase = randomised.phase);
     let mut shrinker = Shrinker { original, scenario, failure, runs: 0 };
     let mut changed = shrinker.drop_delays(log.reactions);
-    shrinker.scenario.phase = original.phase;
+    shrinker.scenario.change_clusters(&|cluster| cluster.phase = original.phase);
     if shrinker.still_fails(&changed) {
         changed = shrinker.drop_delays(changed);
     } else {
-        shrinker.scenario.phase = randomised.phase;
+        shrinker.scenario.change_clusters(&|cluster| cluster.phase = randomised.phase);
     }
     for index in 0..changed.len() {
         shrinker.round(&mut changed, index);

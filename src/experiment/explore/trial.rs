@@ -4,7 +4,7 @@ use crate::analysis::expect::{ExpectationOutcome, ExpectationResult};
 use crate::engine::KeyedRng;
 use crate::experiment::{Halted, Simulation};
 use crate::model::{
-    Delay, Dist, Duration, Event, Latency, Note, Purpose, Reaction, RngKey, Scenario, Sink, SinkOptions, Time,
+    Delay, Dist, Duration, Event, Latency, Note, Purpose, Reaction, RngKey, Scenario, Sink, SinkOptions, Time, WorkerId,
 };
 
 /// The median of a cycle that the scenario gives no time, as a share of the `scheduler` latency.
@@ -35,19 +35,27 @@ pub fn randomised(scenario: &Scenario, seed: u64, spread: f64) -> Scenario {
     let mut randomised = scenario.clone();
     randomised.seed = seed;
     randomised.phase = Duration((KeyedRng::new(seed, Purpose::Phase, RngKey(0)).hash() % 1000) as i64);
+    let phase = randomised.phase;
+    randomised.change_clusters(&|cluster| {
+        cluster.phase = phase;
+        randomise_latencies(cluster, spread);
+    });
+    randomised
+}
+
+fn randomise_latencies(scenario: &mut Scenario, spread: f64) {
     // Workload creation takes a fixed time, so that workloads submitted a second apart never tie.
-    let takes = scenario.latency.controller.median();
-    randomised.delays.push(Delay { workload: None, reaction: Reaction::CreateWorkload, occurrence: None, takes });
-    let latency = &mut randomised.latency;
+    let (takes, reaction) = (scenario.latency.controller.median(), Reaction::CreateWorkload);
+    scenario.delays.push(Delay { workload: None, reaction, occurrence: None, takes, cluster: None });
+    let latency = &mut scenario.latency;
     if latency.cycle == Dist::ZERO {
         latency.cycle = Dist::Fixed(latency.scheduler.median().scaled(CYCLE_SHARE));
     }
-    latency.reset_pods_ready = latency.controller;
-    let Latency { controller, scheduler, cycle, pod_placement, pod_removal, reset_pods_ready, .. } = latency;
-    for delay in [controller, scheduler, cycle, pod_placement, pod_removal, reset_pods_ready] {
+    latency.prompt = latency.controller;
+    let Latency { controller, scheduler, cycle, pod_placement, pod_removal, worker_request, prompt, .. } = latency;
+    for delay in [controller, scheduler, cycle, pod_placement, pod_removal, worker_request, prompt] {
         *delay = Dist::LogNormal { median: delay.median(), p95: delay.median().scaled(spread) };
     }
-    randomised
 }
 
 /// Runs a scenario under its own seed, and returns the result of each expectation.
@@ -63,18 +71,29 @@ pub fn trial(scenario: &Scenario) -> Result<SeedTrial, Halted> {
 /// Every event of a run, inner steps included, and the delay of every reaction.
 #[derive(Default)]
 pub struct RunLog {
-    pub events: Vec<Event>,
+    /// Each event, with its worker if it has one.
+    pub events: Vec<(Option<WorkerId>, Event)>,
     pub reactions: Vec<Delay>,
 }
 
 impl Sink for RunLog {
     fn event(&mut self, event: &Event) {
-        self.events.push(event.clone());
+        self.events.push((None, event.clone()));
     }
 
     fn note(&mut self, _: Time, note: &Note) {
         if let Note::Reacting(delay) = note {
             self.reactions.push(*delay);
+        }
+    }
+
+    fn worker_event(&mut self, worker: WorkerId, event: &Event) {
+        self.events.push((Some(worker), event.clone()));
+    }
+
+    fn worker_note(&mut self, worker: WorkerId, _: Time, note: &Note) {
+        if let Note::Reacting(delay) = note {
+            self.reactions.push(Delay { cluster: Some(worker), ..*delay });
         }
     }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::identity::DEFAULT_NAMESPACE;
 use super::origin::{Calendar, Owners};
 use super::workload::WorkloadFields;
 use crate::input::syntax::document::Node;
@@ -29,6 +30,12 @@ pub struct TraceRow {
     pub observed_start: Option<Time>,
 }
 
+impl TraceRow {
+    fn later_by(self, span: Duration) -> TraceRow {
+        TraceRow { submit: self.submit + span, observed_start: self.observed_start.map(|start| start + span), ..self }
+    }
+}
+
 /// A job history that has been read, whatever its format.
 #[derive(Clone, Debug, Default)]
 pub struct Trace {
@@ -46,6 +53,8 @@ pub struct Trace {
     /// The time of the run at which the trace's `from` setting falls.
     pub start: Time,
     pub owners: Owners,
+    /// Whether the rows are Workloads of a real cluster.
+    pub shows_workloads: bool,
     pub warnings: Vec<Diagnostic>,
     names: Arc<WorkloadNames>,
     /// The row index and UID of each row that has a UID, sorted by row index.
@@ -84,6 +93,45 @@ impl Trace {
         Arc::make_mut(&mut self.names).push(name);
         self.rows.push(row);
         Ok(())
+    }
+
+    /// Appends rows of `other`, each under the name that `name_of` gives it. A row that gets no name is left out. If both
+    /// traces have dates, the earlier of the two time zeros becomes that of both.
+    pub fn append(
+        &mut self,
+        other: &Trace,
+        complete: &dyn Fn(WorkloadFields) -> WorkloadFields,
+        name_of: &mut dyn FnMut(usize) -> Option<String>,
+    ) -> Result<(), Diagnostic> {
+        let mut later = Duration::ZERO;
+        if let (Some(own), Some(theirs)) = (&mut self.calendar, other.calendar) {
+            let gap = own.since_zero(theirs.zero);
+            (own.zero, own.last, later) = (own.zero.min(theirs.zero), own.last.max(theirs.last), gap.max(later));
+            self.rows.iter_mut().for_each(|row| *row = row.later_by(later - gap));
+        } else if self.rows.is_empty() {
+            self.calendar = other.calendar;
+        }
+        let templates = other.templates.values().map(|fields| complete(WorkloadFields::clone(fields)));
+        let templates: Table<TemplateId, _> = templates.map(|fields| self.add_template(fields)).collect();
+        for (index, row) in other.rows.iter().enumerate() {
+            if let Some(name) = name_of(index) {
+                let line = if self.file == other.file { row.line } else { 0 };
+                self.push(
+                    &name,
+                    other.uid(index),
+                    TraceRow { line, template: templates[row.template], ..row.later_by(later) },
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The row's name with its namespace, as a scenario shows it.
+    pub fn full_name(&self, index: usize) -> String {
+        match self.templates[self.rows[index].template].namespace.as_deref() {
+            None | Some(DEFAULT_NAMESPACE) => self.name(index).to_owned(),
+            Some(namespace) => format!("{namespace}/{}", self.name(index)),
+        }
     }
 
     pub fn templates(&self) -> &Table<TemplateId, Arc<WorkloadFields>> {

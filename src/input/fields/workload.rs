@@ -56,6 +56,8 @@ optional_fields! {
         submit_after: String,
         /// Its LocalQueue; by default the only one.
         queue: String,
+        /// The worker to which it is submitted, in place of the manager.
+        cluster: String,
         priority: i32,
         /// A WorkloadPriorityClass or a PriorityClass, by its name or as `KIND/NAME`.
         priority_class: String,

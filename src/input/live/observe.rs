@@ -59,6 +59,7 @@ pub fn observe(texts: &Texts, now: Option<&str>, classes: &ClassValues) -> Resul
     }
     let mut trace = Trace::new(file.clone());
     trace.warnings = [texts.warnings.clone(), merged.warnings].concat();
+    trace.shows_workloads = true;
     trace.calendar = Some(Calendar { zero: now, last: now, load: 1.0 });
     if now > last + Duration::HOUR {
         let message =

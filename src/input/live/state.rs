@@ -44,6 +44,7 @@ impl Observed {
             Some(state.map(|state| (id, state)).map_err(|error| error.about(&quoted(&seen.name))))
         };
         Ok(ClusterState {
+            workers: Vec::new(),
             workloads: unfinished.filter_map(state).collect::<Result<_, _>>()?,
             usage: self.usage.iter().filter_map(|usage| usage.in_scenario(scenario, self.now)).collect(),
             ran_before: Duration::ZERO,
@@ -110,6 +111,8 @@ impl<'a> StateBuilder<'a> {
         let gets_new_pods = holding.is_some() && self.scenario.behaviour_of(id).serves;
         let hold = version.hold(self.scenario.settings.gates.admission_gated_by);
         Ok(WorkloadState {
+            role: Default::default(),
+            lacks_job: false,
             hold: hold.filter(|&hold| !(hold == Hold::WaitingForReplacementPods && gets_new_pods)),
             created: seen.past.created,
             inactive: version.inactive,

@@ -39,9 +39,6 @@ pub use limit_ranges::LimitRanges;
 pub use object_rules::of_workloads;
 pub use rules::{Refusals, cluster_refuses};
 
-/// Kueue's kinds that are not read from manifests. The features behind them get a warning where they are used.
-const OTHER_KUEUE_KINDS: [&str; 3] = ["Workload", "MultiKueueConfig", "MultiKueueCluster"];
-
 /// The contents of a set of manifest documents, sorted by use.
 #[derive(Default)]
 pub struct Manifests {
@@ -255,7 +252,7 @@ fn consequence(document: &Node, kind: &str) -> Option<&'static str> {
             "this kind names a queue but is not read here, so its demand is missing; give the output of \
              `kubectl get workloads -A -o json` with --trace",
         ),
-        _ if group_of(document) == Some(KUEUE_GROUP) && !OTHER_KUEUE_KINDS.contains(&kind) => {
+        _ if group_of(document) == Some(KUEUE_GROUP) => {
             Some("this kind of Kueue's is not known here, so whatever it does is not modelled")
         }
         _ => None,

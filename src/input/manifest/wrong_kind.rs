@@ -1,7 +1,7 @@
 //! Finds documents with a wrong or missing `kind` or `apiVersion`, which were meant as an object that the simulator
 //! reads.
 
-use super::{Kind, OTHER_KUEUE_KINDS, cluster_refuses};
+use super::{Kind, cluster_refuses};
 use crate::input::fields::identity::{DEVICE_GROUP, KUEUE_GROUP, group_of};
 use crate::input::syntax::document::Node;
 use crate::input::syntax::suggest;
@@ -35,7 +35,7 @@ pub fn refusal(document: &Node) -> Option<Diagnostic> {
         return refuse(format!("the object {name} has no `kind`"), "add it".into());
     }
     let ours = Kind::ALL.iter().map(|kind| (kind.word(), kind.group()));
-    let known: Vec<_> = ours.chain(OTHER_KINDS).chain(OTHER_KUEUE_KINDS.map(|kind| (kind, KUEUE_GROUP))).collect();
+    let known: Vec<_> = ours.chain(OTHER_KINDS).chain([("Workload", KUEUE_GROUP)]).collect();
     let Some(&(_, wanted)) = known.iter().find(|&&(each, _)| each == kind) else {
         let near =
             suggest::nearest(kind, known.iter().filter(|&&(_, each)| Some(each) == group).map(|&(kind, _)| kind));

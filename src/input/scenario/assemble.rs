@@ -9,10 +9,13 @@ use super::job_list::{JobEntry, JobList};
 use super::overrides::{self, Change, PODS_READY, SWITCHES, Stage};
 use super::resolve::{self, Resolved, Scope, assume};
 use super::swap::Swap;
+use super::workers::{self, OwnJobs, WorkerDocument};
 use crate::input::fields::workload::ManifestJob;
 use crate::input::manifest::devices::Inventory;
 use crate::input::manifest::jobs::{JobManifest, Submitted};
-use crate::input::manifest::{Identity, LimitRanges, Manifests, Refusals, gates, jobs, nodes, release, release_rules};
+use crate::input::manifest::{
+    Identity, Kind, LimitRanges, Manifests, Refusals, gates, jobs, nodes, release, release_rules,
+};
 use crate::input::node_list::NodeList;
 use crate::input::syntax::document::Node;
 use crate::input::syntax::limits;
@@ -38,6 +41,8 @@ pub struct Assembly {
     pub jobs: JobList,
     /// The scenario's `trace` setting, which has been taken out of `document`.
     pub trace_spec: Option<Node>,
+    /// The `trace` setting of each worker.
+    pub worker_traces: Vec<Option<Node>>,
     /// The feature gates that are set outside the Configuration, in Helm's values or Kueue's Deployment.
     pub gate_arguments: Vec<Arc<str>>,
     pub warnings: Vec<Diagnostic>,
@@ -47,15 +52,18 @@ pub struct Assembly {
 impl Assembly {
     pub fn new(parts: Parts, files: &Files, changes: &[Change], scope: Scope) -> Result<Self, Diagnostic> {
         let Parts { scenario, extra, submitted, swap } = parts;
+        let (all_changes, changes) = (changes, &overrides::on_cluster(changes, None));
         let mut assembly = Assembly {
             document: scenario.clone(),
             jobs: JobList::default(),
             trace_spec: None,
+            worker_traces: Vec::new(),
             gate_arguments: Vec::new(),
             warnings: Vec::new(),
             refusals: Refusals::default(),
         };
         assembly.change(changes, Stage::Files)?;
+        let mut workers = workers::take_workers(&mut assembly.document, files)?;
         assembly.trace_spec = assembly.document.remove("trace");
         assembly.jobs.trace = assembly.trace_spec.as_ref().map(|spec| files.trace(spec)).transpose()?;
         assembly.warnings.extend(assembly.jobs.trace.iter().flat_map(|trace| trace.warnings.clone()));
@@ -69,6 +77,9 @@ impl Assembly {
         let is_flag = assembly.document.get("nodes").is_some_and(|nodes| &*nodes.place.file == COMMAND_LINE);
         if is_flag || changes.iter().any(|change| change.replaces("nodes")) {
             manifests.nodes = swap.map(Swap::added_nodes).unwrap_or_default();
+        }
+        if sends_all_jobs_to_workers(&manifests) {
+            manifests.nodes.clear();
         }
         assembly.inline_node_list(&manifests, files)?;
         if let Some(swap) = swap {
@@ -84,10 +95,12 @@ impl Assembly {
         if let Some(swap) = swap {
             swap.keep_settings(&mut assembly.document, &mut assembly.warnings);
         }
+        let of_workers = assembly.assemble_workers(&mut workers, files, all_changes, scope)?;
         let listed = assembly.document.items_at("workloads").iter().cloned().map(JobEntry::Document);
         assembly.jobs.entries = listed.chain(submitted.iter().cloned().map(JobEntry::Manifest)).collect();
         assembly.note_unfilled(&ranges);
         let of_manifests = assembly.submit(&jobs, &ranges, &runtime_classes, scope)?;
+        assembly.jobs.entries.extend(of_workers);
         if let Some(trace) = &assembly.jobs.trace {
             assembly.jobs.entries.push(JobEntry::Rows(trace.clone(), 0..trace.rows.len()));
         }
@@ -105,7 +118,50 @@ impl Assembly {
         }
         assembly.change(changes, Stage::Capacity)?;
         overrides::set_sizes(&mut assembly.document, changes)?;
+        for WorkerDocument { name, mut document } in workers {
+            *document.entry("name") = Node::string(&name, &document.place.clone());
+            assembly.document.entry("workers").extend([document]);
+        }
         Ok(assembly)
+    }
+
+    /// Assembles each worker in place, and joins their traces to the manager's. Returns their other jobs.
+    fn assemble_workers(
+        &mut self,
+        workers: &mut [WorkerDocument],
+        files: &Files,
+        changes: &[Change],
+        scope: Scope,
+    ) -> Result<Vec<JobEntry>, Diagnostic> {
+        for change in changes {
+            let names = || workers.iter().map(|worker| worker.name.as_str());
+            if let Some(name) = change.worker().filter(|_| !names().any(|name| change.is_for(Some(name)))) {
+                return Err(workers::unknown_worker(name, names()).at(change.place()));
+            }
+        }
+        let mut own = Vec::new();
+        for worker in workers.iter_mut() {
+            worker.inherit(&self.document);
+            let common = worker.document.remove(workers::EVERYWHERE);
+            let parts = Parts { scenario: &worker.document, extra: &[], submitted: &[], swap: None };
+            let mut assembly = Assembly::new(parts, files, &overrides::on_cluster(changes, Some(&worker.name)), scope)?;
+            self.warnings
+                .extend(assembly.warnings.into_iter().map(|warning| resolve::on_worker(&worker.name, warning)));
+            self.refusals.extend(assembly.refusals);
+            let defaults = assembly.document.remove("defaults").map(|defaults| defaults.read()).transpose()?;
+            assembly.document.remove("workloads");
+            own.push(OwnJobs {
+                worker: worker.name.clone(),
+                jobs: assembly.jobs,
+                defaults: defaults.unwrap_or_default(),
+            });
+            self.worker_traces.push(assembly.trace_spec);
+            worker.document = assembly.document;
+            common.into_iter().for_each(|events| *worker.document.entry(workers::EVERYWHERE) = events);
+        }
+        workers::add_common_events(workers);
+        self.jobs.trace = workers::join_traces(self.jobs.trace.as_ref(), &own, files)?;
+        Ok(own.iter().map(OwnJobs::entries).collect::<Result<Vec<_>, _>>()?.concat())
     }
 
     /// The document as a scenario file. Unknown keys that resolving ignored are dropped, because in a scenario file
@@ -299,6 +355,19 @@ impl Assembly {
 const APPLIED_KINDS: &str =
     "apply ResourceFlavors, AdmissionChecks, Cohorts, ClusterQueues and LocalQueues; use `scale` for nodes";
 const ENDLESS_JOBS: &str = "a job that has not finished shows no run time, so it runs forever";
+
+/// Whether every ClusterQueue has a MultiKueue check. No pod of a job then runs on the cluster's own Nodes.
+fn sends_all_jobs_to_workers(manifests: &Manifests) -> bool {
+    let of_kind = |kind| manifests.objects.iter().filter(move |(identity, _)| identity.kind == kind);
+    let checks = of_kind(Kind::AdmissionCheck).filter(|(_, check)| resolve::is_multikueue(check));
+    let checks: Vec<_> = checks.map(|(identity, _)| Some(identity.name.as_str())).collect();
+    let has_check = |queue: &Node| {
+        let rules =
+            queue.items_at("spec.admissionChecksStrategy.admissionChecks").iter().map(|rule| rule.text_at("name"));
+        rules.chain(queue.items_at("spec.admissionChecks").iter().map(Node::text)).any(|name| checks.contains(&name))
+    };
+    !checks.is_empty() && of_kind(Kind::ClusterQueue).all(|(_, queue)| has_check(queue))
+}
 
 /// Applies the scenario's `kueue` key: a path replaces the Configuration in `manifests`, and fields are merged into it.
 fn own_configuration(manifests: &mut Manifests, raw: &Node, files: &Files) -> Result<(), Diagnostic> {

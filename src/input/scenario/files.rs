@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::resolve::job_table::JobTableCache;
 use crate::input::fields::identity::Kind;
+use crate::input::fields::workload::WorkloadFields;
 use crate::input::manifest::wrong_kind::UNREADABLE;
 use crate::input::node_list::NodeList;
 use crate::input::syntax::document::{Node, is_document};
@@ -19,7 +20,7 @@ use crate::model::{AsStr, SharedSort};
 /// The place of a path that `-f` or `--trace` gave. Such a path is never relative to the scenario.
 pub const COMMAND_LINE: &str = "the command line";
 /// Top-level keys of Kueue's Helm values or of a scenario. A file with such a key is meant as input.
-const SIGNS: [&str; 6] = ["controllerManager", "managerConfig", "kueue", "manifests", "trace", "workloads"];
+const SIGNS: [&str; 7] = ["controllerManager", "managerConfig", "kueue", "manifests", "trace", "workloads", "workers"];
 
 pub struct Files {
     home: Place,
@@ -35,6 +36,16 @@ struct Read {
     node_lists: FxHashMap<PathBuf, NodeList>,
     /// Keyed by the trace's paths and the text of its settings.
     traces: FxHashMap<(Vec<PathBuf>, String), Arc<Trace>>,
+    /// The folder of each scenario that has been read, to which the paths in it are relative.
+    folders: FxHashMap<Arc<str>, PathBuf>,
+    joined: Option<JoinedTrace>,
+}
+
+/// The trace of a whole fleet, with the clusters' traces and the workers' defaults from which it was made.
+struct JoinedTrace {
+    parts: Vec<Arc<Trace>>,
+    defaults: Vec<WorkloadFields>,
+    trace: Arc<Trace>,
 }
 
 impl Files {
@@ -74,6 +85,45 @@ impl Files {
             read.documents.insert(path.to_owned(), document::load(path)?);
         }
         Ok(read.documents[path].clone())
+    }
+
+    /// Reads a file that must hold one scenario.
+    pub fn scenario(&self, path: &Path) -> Result<Node, Diagnostic> {
+        let (place, manifests) = (Place::file(path), format!("give manifests with -f {}", path.display()));
+        if path.is_dir() {
+            return Err(place.error("this is a folder, not a scenario").help(format!("name the file, or {manifests}")));
+        }
+        self.lock().folders.insert(place.file.clone(), path.parent().map(Path::to_path_buf).unwrap_or_default());
+        match &self.load(path)?[..] {
+            [] => Err(place.error("the scenario is empty").help("`kueue-sim init` writes one to start from")),
+            [first, ..] if first.get("kind").or(first.get("apiVersion")).is_some() => {
+                Err(first.error("this is a Kubernetes manifest, not a scenario").help(manifests))
+            }
+            [first, ..] if !first.is_map() => {
+                Err(first.error("this is not a scenario").help("a job history goes with --trace"))
+            }
+            [only] => Ok(Node { place, ..only.clone() }),
+            [_, second, ..] => {
+                Err(second.error("a scenario is one YAML document").help("put objects under `manifests`"))
+            }
+        }
+    }
+
+    /// The trace that `join` makes of `parts` and `defaults`. Variants with the same parts share it, and so its jobs.
+    pub fn joined_trace(
+        &self,
+        parts: &[&Arc<Trace>],
+        defaults: Vec<WorkloadFields>,
+        join: &dyn Fn() -> Result<Trace, Diagnostic>,
+    ) -> Result<Arc<Trace>, Diagnostic> {
+        let known = &mut self.lock().joined;
+        let has_parts =
+            |known: &JoinedTrace| known.parts.iter().map(Arc::as_ptr).eq(parts.iter().copied().map(Arc::as_ptr));
+        if let Some(known) = known.as_ref().filter(|known| has_parts(known) && known.defaults == defaults) {
+            return Ok(known.trace.clone());
+        }
+        let parts = parts.iter().copied().cloned().collect();
+        Ok(known.insert(JoinedTrace { parts, defaults, trace: Arc::new(join()?) }).trace.clone())
     }
 
     /// The documents of a file, if they are in the cache.
@@ -171,8 +221,9 @@ impl Files {
     /// to the working folder. A path from `--set` may be relative to either.
     pub fn locate(&self, raw: &Node) -> Result<PathBuf, Diagnostic> {
         let given = Path::new(raw.text().unwrap_or_default());
-        let beside = self.folder.join(given);
-        let is_typed = raw.place.file != self.home.file;
+        let folder = self.lock().folders.get(&raw.place.file).cloned();
+        let beside = folder.as_ref().unwrap_or(&self.folder).join(given);
+        let is_typed = folder.is_none() && raw.place.file != self.home.file;
         let path = match &*raw.place.file {
             _ if given == Path::new("-") => return Ok(given.to_owned()),
             COMMAND_LINE => given,

@@ -16,3 +16,4 @@ pub mod present;
 pub mod resolve;
 pub mod source;
 mod swap;
+mod workers;

@@ -63,7 +63,7 @@ impl Source {
 
     pub fn with_files(request: &Request, files: Files) -> Result<Source, Diagnostic> {
         let mut document = match &request.scenario {
-            Some(path) => scenario(path, &files)?,
+            Some(path) => files.scenario(path)?,
             None => Node::empty_map(files.home()),
         };
         add_flags(&mut document, request)?;
@@ -129,7 +129,7 @@ impl Source {
 
     /// Reads only the trace. Fails if any `--set` of the request is not about the trace.
     pub fn trace(&self) -> Result<Arc<Trace>, Diagnostic> {
-        if let Some(change) = self.changes(&[])?.iter().find(|change| change.root() != Some("trace")) {
+        if let Some(change) = self.changes(&[])?.iter().find(|change| !change.is_of_trace()) {
             let error = change.place().error("this does not change the trace");
             return Err(error.help("give keys that start with `trace.`"));
         }
@@ -140,7 +140,7 @@ impl Source {
     /// The scenario's `trace` setting, with the request's `--set` applied.
     pub fn trace_value(&self) -> Result<Option<Node>, Diagnostic> {
         let mut document = self.document.clone();
-        for change in self.changes(&[])?.iter().filter(|change| change.root() == Some("trace")) {
+        for change in self.changes(&[])?.iter().filter(|change| change.is_of_trace()) {
             change.apply(&mut document)?;
         }
         Ok(document.remove("trace"))
@@ -179,7 +179,8 @@ impl Source {
             resolved.warnings.extend(trace.and_then(|trace| other_timeout(trace, &resolved.scenario.settings)));
         }
         for change in changes {
-            match change.check_modelled().and_then(|()| change.check_used(document, jobs, &resolved.scenario)) {
+            match change.check_modelled().and_then(|()| change.check_used_in_fleet(document, jobs, &resolved.scenario))
+            {
                 Err(error) if change.must_matter => return Err(error),
                 Err(error) => resolved.warnings.push(error.into_warning()),
                 Ok(()) => {}
@@ -258,27 +259,6 @@ fn entries<'a>(map: &'a Node, example: &str) -> Result<&'a [crate::input::syntax
         return Ok(map.entries());
     }
     Err(map.error("expected a map of keys and values").help(format!("write it like {example}")))
-}
-
-fn scenario(path: &Path, files: &Files) -> Result<Node, Diagnostic> {
-    let manifests = format!("give manifests with -f {}", path.display());
-    if path.is_dir() {
-        return Err(files
-            .home()
-            .error("this is a folder, not a scenario")
-            .help(format!("name the file, or {manifests}")));
-    }
-    match &files.load(path)?[..] {
-        [] => Err(files.home().error("the scenario is empty").help("`kueue-sim init` writes one to start from")),
-        [first, ..] if first.get("kind").or(first.get("apiVersion")).is_some() => {
-            Err(first.error("this is a Kubernetes manifest, not a scenario").help(manifests))
-        }
-        [first, ..] if !first.is_map() => {
-            Err(first.error("this is not a scenario").help("a job history goes with --trace"))
-        }
-        [only] => Ok(Node { place: files.home().clone(), ..only.clone() }),
-        [_, second, ..] => Err(second.error("a scenario is one YAML document").help("put objects under `manifests`")),
-    }
 }
 
 /// The name of the run. `init` and `snapshot` call every file `scenario.yaml`, so such a file outside the working

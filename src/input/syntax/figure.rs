@@ -131,7 +131,12 @@ pub fn look_up(mut figure: Figure, scenario: &Scenario) -> Result<Figure, Diagno
                 Err(error) => return Err(error),
             },
             GroupBy::ClusterQueue => known("ClusterQueue", name, cluster_queues)?,
-            GroupBy::Pool => known("node pool", name, names.pools.values().map(String::as_str).collect())?,
+            GroupBy::Pool => {
+                known("node pool", name, Vec::from_iter(scenario.pool_names()).iter().map(String::as_str).collect())?
+            }
+            GroupBy::Cluster => {
+                known("worker", name, scenario.workers.values().map(|each| each.name.as_str()).collect())?
+            }
             GroupBy::Priority => {
                 let values: std::collections::BTreeSet<_> =
                     scenario.shapes.values().map(|shape| shape.priority).collect();
@@ -150,7 +155,9 @@ pub fn look_up(mut figure: Figure, scenario: &Scenario) -> Result<Figure, Diagno
             Err(Diagnostic::error(format!("`{figure}` is no figure of a pool"))
                 .help("a pool has `cost` and `cost_idle`"))
         }
-        (FigureKind::Flat(Metric::CostIdle), Some(selector)) if selector.by != GroupBy::Pool => {
+        (FigureKind::Flat(Metric::CostIdle), Some(selector))
+            if !matches!(selector.by, GroupBy::Pool | GroupBy::Cluster) =>
+        {
             let error = Diagnostic::error("`cost_idle` is the share that no workload used, so no team has any");
             Err(error.help("write cost_idle or cost_idle[pool=...]; a team has `cost`"))
         }

@@ -29,6 +29,7 @@ pub const COLUMNS: Limit = Limit { most: 1_000, of: "columns in a trace" };
 pub const ARRAY_TASKS: Limit = Limit { most: 1_000_000, of: "tasks in a Slurm job array" };
 pub const GENERATED_QUEUES: Limit = Limit { most: 10_000, of: "ClusterQueues in a generator file" };
 pub const GENERATED_NODES: Limit = Limit { most: 100_000, of: "nodes in a generator file" };
+pub const WORKERS: Limit = Limit { most: 200, of: "workers" };
 pub const VARIANTS: Limit = Limit { most: 10_000, of: "variants" };
 pub const EVENTS: Limit = Limit { most: 100_000, of: "scripted events" };
 pub const RESIZES: Limit = Limit { most: 2_000_000, of: "resizes of elastic jobs" };

@@ -53,9 +53,10 @@ pub const OWN: [(&str, RowField); 7] = [
 ];
 
 /// The fields that jobs share through a template, in the order of a native trace's columns.
-pub const FIELDS: [(&str, CellKind); 35] = [
+pub const FIELDS: [(&str, CellKind); 36] = [
     ("namespace", CellKind::Text),
     ("queue", CellKind::Text),
+    ("cluster", CellKind::Text),
     ("priority", CellKind::Number),
     ("priorityClass", CellKind::Text),
     ("pods", CellKind::Number),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::StaleCopy;
 use super::provisioning::drop_checks_of_flavors;
 use crate::kueue::store::{Reservation, Store, Workload};
-use crate::model::{Admission, CheckState, EventKind, Quirk, Step, WorkloadId};
+use crate::model::{Admission, CheckState, EventKind, Quirk, Role, Step, WorkloadId};
 use crate::runtime::{ClusterCommand, KueueRuntime, PendingCheck};
 
 #[inline]
@@ -71,8 +71,12 @@ fn sync_checks(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId) {
     let mut checks = Vec::new();
     for check in store.required_checks(&reservation.admission) {
         let known = reservation.checks.iter().find(|(each, _)| *each == check);
-        checks.push(known.copied().unwrap_or((check, CheckState::Pending)));
-        if known.is_none() && store.request_config(id, check).is_none() {
+        // MultiKueue rejects a Job that was created before its queue had the check.
+        let is_multikueue = store.objects.is_multikueue(check);
+        let first =
+            if is_multikueue && workload.role != Role::Dispatched { CheckState::Rejected } else { CheckState::Pending };
+        checks.push(known.copied().unwrap_or((check, first)));
+        if known.is_none() && !is_multikueue && store.request_config(id, check).is_none() {
             let turn = workload.reservations;
             rt.command(ClusterCommand::Check(PendingCheck { workload: id.job, reservation: turn, check, turn }));
         }

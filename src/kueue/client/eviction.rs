@@ -2,9 +2,9 @@
 
 use super::WatchEvent;
 use super::provisioning::{delete_requests, reset_checks};
-use crate::kueue::store::{Evicted, PodsCondition, Store, Workload};
+use crate::kueue::store::{Evicted, PodsCondition, PreemptionGate, Store, Workload};
 use crate::model::{
-    Deactivation, EventKind, Eviction, JobId, Purpose, Quirk, Reaction, Requeue, Step, Time, WorkloadId,
+    Deactivation, EventKind, Eviction, JobId, Purpose, Quirk, Reaction, Requeue, Role, Step, Time, WorkloadId,
 };
 use crate::runtime::{Attempts, KueueRuntime, KueueTask};
 
@@ -23,6 +23,9 @@ pub fn evict(
     let workload = &mut store.workloads[id];
     workload.evicted = Some(Evicted { reason, stamp: rt.second(), exactly: rt.now() });
     reset_checks(workload, rt.second());
+    if workload.gate == PreemptionGate::Open {
+        workload.gate = PreemptionGate::Closed;
+    }
     let mut requeue_count = None;
     if let (Eviction::PodsReadyTimeout, Some(rules)) = (reason, &store.scenario.settings.pods_ready) {
         workload.requeue_count += 1;
@@ -95,13 +98,15 @@ pub fn deactivate(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId, caus
     let (starts, reservations) = (workload.job.starts, workload.reservations);
     rt.emit_deactivation(id, cause, &Attempts { until: rt.now(), starts, reservations, requests });
     match cause {
+        // A job's owner sees only the manager.
+        Deactivation::RequeuingLimitExceeded if workload.role == Role::Copy => {}
         Deactivation::RequeuingLimitExceeded => {
             let rng = rt.rng(Purpose::Resubmit, id.job).nth(workload.submissions);
             workload.resubmit_at = rt.now() + rng.span(store.scenario.behaviours[workload.behaviour].resubmit);
             rt.at(workload.resubmit_at, KueueTask::Resubmit(id));
         }
         Deactivation::MaximumExecutionTimeExceeded => workload.execution_time_left = rt.max_execution_time(id.job),
-        Deactivation::User | Deactivation::AdmissionCheck => {}
+        Deactivation::User | Deactivation::AdmissionCheck | Deactivation::EvictedOnManager => {}
     }
     WatchEvent::Deactivated
 }

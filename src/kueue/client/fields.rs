@@ -44,12 +44,12 @@ impl Write {
         use Write::*;
         match self {
             JobStatus { report: JobReport::Scheduled(_), .. } => Fields::MARKS,
-            JobStatus { .. } | JobResized { .. } => Fields::JOB_STATUS,
-            Create | Requeue(_) | ClearRequeueAt | ResetRequeueCount => Fields::QUEUEING,
+            JobStatus { .. } | JobResized { .. } | CreateJob { .. } => Fields::JOB_STATUS,
+            Create | CreateCopy(_) | OpenGate | Requeue(_) | ClearRequeueAt | ResetRequeueCount => Fields::QUEUEING,
             UpdatePodsReady | ResetPodsReady => Fields::PODS_READY,
             CreateRequest(_) | RetryRequest { .. } | AnswerRequest { .. } | AnswerCheck { .. } => Fields::CHECKS,
             MarkForDeactivation(_) | MarkUnhealthy(_) | MarkHealthy => Fields::MARKS,
-            Admit | AssignTopology(_) => Fields::QUOTA,
+            Admit | AssignTopology(_) | ClearDelayedTopology => Fields::QUOTA,
             ReserveQuota(..) | ReleaseQuota | CancelReservation | Evict(..) | ReclaimPods | SetPriority(_) => {
                 Fields::QUOTA | Fields::QUEUEING
             }

@@ -2,7 +2,7 @@
 
 use super::WatchEvent;
 use crate::kueue::store::{PodsCondition, Reclaimable, Workload};
-use crate::model::{EventKind, Readiness, Step, WorkloadId};
+use crate::model::{EventKind, Readiness, Role, Step, WorkloadId};
 use crate::runtime::{ClusterCommand, JobReport, KueueRuntime};
 
 /// Starts the Job. An elastic job that runs already has its further pods ungated.
@@ -13,10 +13,13 @@ pub fn start_job(rt: &mut KueueRuntime, workload: &mut Workload, id: WorkloadId)
     if job.running {
         return rt.command(ClusterCommand::Grant { workload: id.job, admission: reservation.admission.clone() });
     }
-    (job.running, job.has_active_pods) = (true, true);
-    job.starts += 1;
+    (job.running, job.starts) = (true, job.starts + 1);
     rt.step(id, Step::JobStarted, workload.requeue_count);
-    rt.command(ClusterCommand::Start { workload: id.job, start: job.starts, admission: reservation.admission.clone() });
+    if workload.role != Role::Dispatched {
+        job.has_active_pods = true;
+        let (start, admission) = (job.starts, reservation.admission.clone());
+        rt.command(ClusterCommand::Start { workload: id.job, start, admission });
+    }
 }
 
 pub fn suspend_job(rt: &mut KueueRuntime, workload: &mut Workload, id: WorkloadId) {
@@ -27,7 +30,10 @@ pub fn suspend_job(rt: &mut KueueRuntime, workload: &mut Workload, id: WorkloadI
     }
     workload.job.all_scheduled = None;
     rt.step(id, Step::JobSuspended, workload.requeue_count);
-    rt.command(ClusterCommand::Suspend { workload: id.job, evicted: workload.evicted.map(|evicted| evicted.exactly) });
+    if workload.role != Role::Dispatched {
+        let evicted = workload.evicted.map(|evicted| evicted.exactly);
+        rt.command(ClusterCommand::Suspend { workload: id.job, evicted });
+    }
 }
 
 #[inline]
@@ -42,7 +48,7 @@ pub fn job_status(workload: &mut Workload, start: u32, report: JobReport) -> Opt
             sets.resize(sets.len().max(set + 1), Reclaimable::default());
             sets[set].reported = sets[set].reported.max(pods);
         }
-        JobReport::NoActivePods => job.has_active_pods = false,
+        JobReport::NoActivePods | JobReport::ActivePods => job.has_active_pods = report == JobReport::ActivePods,
     }
     Some(WatchEvent::Updated)
 }

@@ -1,6 +1,7 @@
 //! Every write to a Workload or its Job: what it changes, and the watch event that it causes.
 
 mod admission;
+mod copies;
 mod eviction;
 mod fields;
 mod job;
@@ -14,6 +15,8 @@ mod throttle;
 use std::sync::Arc;
 
 use self::admission::{add_checks, admit, assign_topology, reserve_quota};
+pub use self::copies::CopySpec;
+use self::copies::{clear_delayed_topology, create_copy, set_priority, set_role};
 use self::eviction::{deactivate, evict, finish_eviction, reactivate, release, reset_requeue_state, write_status};
 pub use self::fields::Fields;
 use self::job::{job_status, start_job, suspend_job, update_pods_ready};
@@ -25,12 +28,12 @@ pub use self::requests::{changes_queue_status, further_requests};
 pub use self::slices::make_slice;
 use self::slices::{create_replacement, finish_slice, job_resized, resize};
 pub use self::throttle::{Controller, Delivery, ReconcileWork, Throttle};
-use super::store::{PodsCondition, Reservation, Store, Workload};
+use super::store::{PodsCondition, PreemptionGate, Reservation, Store, Workload};
 use crate::model::{
-    Admission, CheckId, CheckState, Completion, Deactivation, Duration, EventKind, Eviction, JobId, NodeId, Note,
-    RequestState, Requeue, Time, WorkloadId,
+    Admission, CheckId, CheckState, Completion, Deactivation, Duration, EventKind, Eviction, JobId, NodeId,
+    RequestState, Requeue, Role, Time, WorkloadId,
 };
-use crate::runtime::{ClusterCommand, JobReport, KueueRuntime};
+use crate::runtime::{ClusterCommand, JobReport, KueueRuntime, WorkloadChange};
 
 /// A change to a Workload or its Job, grouped by who makes it.
 #[derive(Clone, Debug, PartialEq)]
@@ -81,6 +84,15 @@ pub enum Write {
         check: CheckId,
         at: Time,
     },
+
+    // By MultiKueue's controller, which also writes `AnswerCheck`, `JobStatus`, `Finish` and `Delete`.
+    CreateCopy(CopySpec),
+    /// Gives a copy its Job. `starts` counts the job's earlier starts, on any worker.
+    CreateJob {
+        starts: u32,
+    },
+    OpenGate,
+    ClearDelayedTopology,
 
     // By people and by other controllers.
     Delete,
@@ -139,11 +151,15 @@ pub fn write(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId, write: Wr
     match write {
         Write::Create => return Some(create(rt, store, id)),
         Write::CreateSlice(old) => return Some(create_replacement(rt, store, id, old)),
+        Write::CreateCopy(spec) => return Some(create_copy(rt, store, id, spec)),
         _ => {}
     }
     let workload = store.workloads.get_mut(id)?;
     match write {
-        Write::Create | Write::CreateSlice(_) => return None,
+        Write::Create | Write::CreateSlice(_) | Write::CreateCopy(_) => return None,
+        Write::CreateJob { starts } => (workload.job.is_missing, workload.job.starts) = (false, starts),
+        Write::OpenGate => workload.gate = PreemptionGate::Open,
+        Write::ClearDelayedTopology => clear_delayed_topology(workload),
         Write::Resubmit => {
             let is_due = workload.resubmit_at <= rt.now() && workload.reservation.is_none();
             if !is_due {
@@ -158,7 +174,12 @@ pub fn write(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId, write: Wr
         }
         Write::FinishSlice => return Some(finish_slice(rt, workload, id)),
         Write::Delete => return Some(retire(rt, workload, id, EventKind::Deleted)),
-        Write::JobStatus { start, report } => return job_status(workload, start, report),
+        Write::JobStatus { start, report } => {
+            if workload.role == Role::Copy {
+                rt.changed(id.job, WorkloadChange::Other);
+            }
+            return job_status(workload, start, report);
+        }
         Write::Evict(reason, by) => return Some(evict(rt, store, id, reason, by)),
         Write::Deactivate(cause) => return workload.active.then(|| deactivate(rt, store, id, cause)),
         Write::Reactivate => return (!workload.active).then(|| reactivate(rt, store, id)),
@@ -186,8 +207,8 @@ pub fn write(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId, write: Wr
         Write::AnswerRequest { check, state } => set_request(rt, workload, id, check, state)?,
         Write::RetryRequest { check, at } => retry_request(rt, workload, id, check, at)?,
         Write::SetPriority(priority) => {
-            workload.shape = store.shapes.changed(workload.shape, |shape| shape.priority = priority);
-            rt.note(Note::Reshaped { workload: id.job, shape: workload.shape });
+            set_priority(rt, store, id, priority);
+            rt.changed(id.job, WorkloadChange::Other);
         }
         Write::ReclaimPods => reclaim_pods(rt, store, id),
         Write::Resize => resize(rt, store, id),
@@ -234,6 +255,9 @@ fn create(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId) -> WatchEven
     let earlier = store.workloads.get(id);
     let replaces = earlier.and_then(Workload::replaces);
     store.workloads.insert(id, Workload::new(rt, id.job, earlier));
+    if store.objects.has_checks {
+        set_role(store, id);
+    }
     if store.is_elastic(id) {
         make_slice(rt, store, id, replaces);
     }
@@ -244,6 +268,14 @@ fn create(rt: &mut KueueRuntime, store: &mut Store, id: WorkloadId) -> WatchEven
 #[inline(always)]
 fn retire(rt: &mut KueueRuntime, workload: &mut Workload, id: WorkloadId, how: EventKind) -> WatchEvent {
     workload.active = false;
+    if workload.role == Role::Copy {
+        // Copies come and go without end for a job that cannot start. The Job of a finished copy stays until the
+        // manager deletes it.
+        let is_deleted = matches!(how, EventKind::Deleted);
+        rt.emit(id, how);
+        is_deleted.then(|| rt.command(ClusterCommand::Forget(id.job)));
+        return WatchEvent::Gone;
+    }
     rt.progress();
     rt.emit(id, how);
     rt.command(ClusterCommand::Forget(id.job));

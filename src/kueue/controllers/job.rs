@@ -16,7 +16,9 @@ pub struct JobReconciler {
 fn due(store: &Store, workload: &Workload) -> Option<Reaction> {
     let (job, admitted, evicted) = (&workload.job, workload.admitted().is_some(), workload.evicted.is_some());
     let has_spare_pods = workload.reclaimable.iter().any(|set| set.counted < set.reported);
-    if has_spare_pods && job.finished.is_none() && store.scenario.settings.gates.reclaimable_pods {
+    if job.is_missing {
+        None
+    } else if has_spare_pods && job.finished.is_none() && store.scenario.settings.gates.reclaimable_pods {
         Some(Reaction::ReclaimPods)
     } else if admitted && job.all_ready != (workload.pods == PodsCondition::Ready) {
         Some(Reaction::UpdatePodsReady)

@@ -143,6 +143,7 @@ fn due_while_inactive(store: &Store, workload: &Workload) -> Due {
             Some(Deactivation::RequeuingLimitExceeded) => Eviction::DeactivatedByLimit,
             Some(Deactivation::MaximumExecutionTimeExceeded) => Eviction::DeactivatedByExecutionTime,
             Some(Deactivation::AdmissionCheck) => Eviction::DeactivatedByCheck,
+            Some(Deactivation::EvictedOnManager) => Eviction::DeactivatedByManager,
         });
     }
     let has_requeue_state = workload.requeue_count > 0 || workload.requeue_at.is_some();

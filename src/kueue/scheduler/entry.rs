@@ -29,6 +29,8 @@ pub enum EntryOutcome {
     Preempting,
     /// The head will fit once the targets of earlier entries have left, and waits for them as a preemptor does.
     DeferredFit,
+    /// The head has targets, and its preemption gate is closed.
+    Gated,
     Admitted,
 }
 
@@ -96,6 +98,7 @@ impl Entry {
     pub fn verdict(&self, context: &mut SchedulerContext, nomination: &Nomination, entries: &[Entry]) -> Verdict {
         match (self.outcome, nomination.smallest().no_fit) {
             (EntryOutcome::WrongNamespace, _) => Verdict::WrongNamespace,
+            (EntryOutcome::Gated, _) => Verdict::Gated,
             (EntryOutcome::Preempting | EntryOutcome::DeferredFit, _) => {
                 Verdict::Preempting(nomination.targets.iter().map(|each| each.workload.job).collect())
             }

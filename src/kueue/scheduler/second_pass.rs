@@ -11,7 +11,7 @@ use crate::kueue::cache::PodSetRequest;
 use crate::kueue::client::Write;
 use crate::kueue::queue::HeapKey;
 use crate::kueue::store::Reservation;
-use crate::model::{Admission, Amount, Duration, Eviction, WorkloadId};
+use crate::model::{Admission, Amount, Duration, Eviction, Role, WorkloadId};
 use crate::runtime::{KueueRuntime, KueueTask};
 
 const LONGEST_BACKOFF: Duration = Duration::SECOND.times(30);
@@ -26,6 +26,8 @@ pub fn queue_second_pass(rt: &mut KueueRuntime, workload: WorkloadId, iteration:
 #[inline(never)]
 pub fn second_pass(context: &mut SchedulerContext, workload: WorkloadId, iteration: u32) -> Vec<(WorkloadId, Write)> {
     let stored = context.store.workloads.get(workload).filter(|stored| stored.active && stored.evicted.is_none());
+    // The manager of a fleet places no pods.
+    let stored = stored.filter(|stored| stored.role != Role::Dispatched);
     match stored.and_then(|stored| stored.reservation.as_ref()) {
         Some(held) if held.awaits_topology() => assign_delayed(context, workload, &held.admission, iteration),
         Some(held) => {

@@ -63,7 +63,7 @@ fn list_requests(snapshot: &Snapshot, head: &Head, assignment: &mut Assignment) 
         let mut flavors = picks.map(|pick| pick.key.flavor).filter(has_topology);
         match flavors.next() {
             Some(flavor) if flavors.all(|other| other == flavor) => {
-                if snapshot.objects.provisions(head.spec, flavor) {
+                if snapshot.objects.delays_topology(head.spec, flavor) {
                     assignment.delayed.push((index, flavor));
                 } else {
                     assignment.requests.push(PodSetRequest { set: index, pods, flavor });

@@ -13,9 +13,11 @@ use std::sync::Arc;
 pub use self::objects::Objects;
 pub use self::shapes::Shapes;
 pub use self::slots::{Slots, WorkloadIds};
-pub use self::workload::{Evicted, JobStatus, PodsCondition, Provisioning, Reclaimable, Reservation, Slice, Workload};
+pub use self::workload::{
+    Evicted, JobStatus, PodsCondition, PreemptionGate, Provisioning, Reclaimable, Reservation, Slice, Workload,
+};
 use crate::model::{
-    Admission, CheckId, ClusterQueueId, JobId, LocalQueueId, Quirk, Scenario, Shape, StopPolicy, WorkloadId,
+    Admission, CheckId, ClusterQueueId, JobId, LocalQueueId, Quirk, Role, Scenario, Shape, StopPolicy, WorkloadId,
 };
 
 pub struct Store<'a> {
@@ -48,7 +50,9 @@ impl<'a> Store<'a> {
 
     #[inline]
     pub fn is_elastic(&self, id: WorkloadId) -> bool {
-        self.has_elastic_jobs && self.scenario.behaviours[self.workloads[id].behaviour].elastic
+        self.has_elastic_jobs
+            && self.scenario.behaviours[self.workloads[id].behaviour].elastic
+            && self.workloads[id].role == Role::Local
     }
 
     /// Makes `new` the replacement of `old`. Both are slices.

@@ -4,13 +4,17 @@ use rustc_hash::FxHashMap;
 
 use crate::model::{
     CheckController, CheckId, ClusterQueueId, ClusterQueueSpec, CohortId, CohortSpec, Flavor, FlavorId, FlavorResource,
-    LocalQueueId, LocalQueueSpec, Object, RequestConfig, Scenario, StopPolicy, Symbol, Table, Topology, TopologyId,
+    LocalQueueId, LocalQueueSpec, MultiKueueConfig, Object, RequestConfig, Scenario, StopPolicy, Symbol, Table,
+    Topology, TopologyId, WorkerId,
 };
 
 pub struct Objects<'a> {
     pub flavors: Table<FlavorId, Option<&'a Flavor>>,
     pub checks: Table<CheckId, Option<CheckController>>,
     pub request_configs: FxHashMap<Symbol, &'a RequestConfig>,
+    multikueue_configs: Vec<(Symbol, &'a MultiKueueConfig)>,
+    /// The MultiKueue checks none of whose workers can be reached.
+    pub inactive_checks: Vec<CheckId>,
     pub cohorts: Table<CohortId, Option<&'a CohortSpec>>,
     pub cluster_queues: Table<ClusterQueueId, Option<&'a ClusterQueueSpec>>,
     pub local_queues: Table<LocalQueueId, Option<&'a LocalQueueSpec>>,
@@ -34,6 +38,8 @@ impl<'a> Objects<'a> {
             flavors: Table::filled(names.flavors.len(), || None),
             checks: Table::filled(names.checks.len(), || None),
             request_configs: FxHashMap::default(),
+            multikueue_configs: Vec::new(),
+            inactive_checks: Vec::new(),
             cohorts: Table::filled(names.cohorts.len(), || None),
             cluster_queues: Table::filled(names.cluster_queues.len(), || None),
             local_queues: Table::filled(names.local_queues.len(), || None),
@@ -54,6 +60,10 @@ impl<'a> Objects<'a> {
             match object {
                 Object::Flavor(id, flavor) => self.flavors[*id] = Some(flavor),
                 Object::RequestConfig(name, config) => _ = self.request_configs.insert(*name, config),
+                Object::MultiKueueConfig(name, config) => {
+                    self.multikueue_configs.retain(|(each, _)| each != name);
+                    self.multikueue_configs.push((*name, config));
+                }
                 Object::AdmissionCheck(id, controller) => self.checks[*id] = Some(*controller),
                 Object::Cohort(id, spec) => self.cohorts[*id] = Some(spec),
                 Object::ClusterQueue(id, spec) => self.cluster_queues[*id] = Some(spec),
@@ -82,12 +92,60 @@ impl<'a> Objects<'a> {
         self.cluster_queues[id].expect("a ClusterQueue is never deleted")
     }
 
-    /// Whether the queue has a check on this flavor that is for ProvisioningRequests.
-    pub fn provisions(&self, queue: &ClusterQueueSpec, flavor: FlavorId) -> bool {
+    /// Whether the queue has a check on this flavor that brings nodes, or a worker, before pods can be placed.
+    pub fn delays_topology(&self, queue: &ClusterQueueSpec, flavor: FlavorId) -> bool {
         queue.checks.iter().any(|(check, flavors)| {
-            matches!(self.checks[*check], Some(CheckController::Provisioning { .. }))
+            self.checks[*check].is_some_and(|controller| controller != CheckController::Other)
                 && (flavors.is_empty() || flavors.contains(&flavor))
         })
+    }
+
+    pub fn is_multikueue(&self, check: CheckId) -> bool {
+        matches!(self.checks[check], Some(CheckController::MultiKueue { .. }))
+    }
+
+    pub fn multikueue_config(&self, name: Symbol) -> Option<&'a MultiKueueConfig> {
+        self.multikueue_configs.iter().find(|(each, _)| *each == name).map(|&(_, config)| config)
+    }
+
+    /// The workers that the MultiKueueConfig of this name lists.
+    pub fn workers_of(&self, config: Symbol) -> &'a [WorkerId] {
+        self.multikueue_config(config).map_or(&[], |config| &config.clusters)
+    }
+
+    /// The name of the MultiKueueConfig by which the queue's workloads are dispatched, if they are.
+    pub fn config_of(&self, queue: &ClusterQueueSpec) -> Option<Symbol> {
+        queue.checks.iter().find_map(|&(check, _)| match self.checks[check] {
+            Some(CheckController::MultiKueue { config }) => Some(config),
+            _ => None,
+        })
+    }
+
+    /// The MultiKueueConfig of the LocalQueue's ClusterQueue, and the workers that it lists.
+    pub fn workers_behind(&self, queue: LocalQueueId) -> Option<(Symbol, &'a [WorkerId])> {
+        let config = self.config_of(self.cluster_queues[self.local_queues[queue]?.cluster_queue]?)?;
+        Some((config, self.workers_of(config)))
+    }
+
+    /// Why the queue's MultiKueue check keeps the queue inactive, if it does.
+    pub fn multikueue_fault(&self, spec: &ClusterQueueSpec) -> Option<&'static str> {
+        let config = self.config_of(spec)?;
+        let is_of_kueue = |check: CheckId| self.checks[check].is_some_and(|each| each != CheckController::Other);
+        let own: Vec<_> = spec.checks.iter().filter(|&&(check, _)| is_of_kueue(check)).collect();
+        match own[..] {
+            [(_, flavors)]
+                if !flavors.is_empty() && spec.quota.quotas().any(|(key, _)| !flavors.contains(&key.flavor)) =>
+            {
+                Some("its MultiKueue check is not on all its flavors")
+            }
+            [(check, _)] if self.workers_of(config).is_empty() || self.inactive_checks.contains(check) => {
+                Some("its MultiKueue check has no worker")
+            }
+            [_] => None,
+            _ => Some(
+                "it has a second MultiKueue check, or a check for ProvisioningRequests, which belong on the workers",
+            ),
+        }
     }
 
     /// Whether the LocalQueue exists and is not stopped.
@@ -112,5 +170,6 @@ impl<'a> Objects<'a> {
         spec.stop == StopPolicy::None
             && spec.quota.quotas().all(|(each, _)| self.flavors[each.flavor].is_some_and(is_whole))
             && spec.checks.iter().all(|&(check, _)| self.checks[check].is_some())
+            && self.multikueue_fault(spec).is_none()
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 pub use crate::model::PodsCondition;
 use crate::model::{
     Admission, BehaviourId, CheckId, CheckState, Completion, Deactivation, Duration, Eviction, Hold, JobId,
-    LocalQueueId, NodeId, PodCounts, RequestState, RequeuingTimestamp, Settings, ShapeId, Time, Uid, WorkloadId,
+    LocalQueueId, NodeId, PodCounts, RequestState, RequeuingTimestamp, Role, Settings, ShapeId, Time, Uid, WorkloadId,
 };
 use crate::runtime::KueueRuntime;
 
@@ -42,6 +42,8 @@ pub struct Workload {
     pub reclaimable: Vec<Reclaimable>,
     /// Set if the job is elastic.
     pub slice: Option<Box<Slice>>,
+    pub role: Role,
+    pub gate: PreemptionGate,
 
     // The simulation's own counts, which run on across resubmissions.
     pub reservations: u32,
@@ -52,6 +54,14 @@ pub struct Workload {
     pub resubmit_at: Time,
     /// Whether the job has been deactivated before, so that only the first deactivation counts as progress of the run.
     pub has_had_outcome: bool,
+}
+
+/// MultiKueue's gate on a copy. While it is closed, the copy preempts nobody.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PreemptionGate {
+    None,
+    Closed,
+    Open,
 }
 
 /// What makes a Workload one of an elastic job's slices. Both links name Workloads that exist.
@@ -105,6 +115,8 @@ pub struct Evicted {
 /// The Job's own spec and status.
 #[derive(Clone, Copy, Default)]
 pub struct JobStatus {
+    /// A copy has no Job until it wins.
+    pub is_missing: bool,
     pub starts: u32,
     pub running: bool,
     pub has_active_pods: bool,
@@ -141,6 +153,8 @@ impl Workload {
             behaviour: spec.behaviour,
             reclaimable: Vec::new(),
             slice: None,
+            role: Role::Local,
+            gate: PreemptionGate::None,
             reservation: None,
             evicted: None,
             requeued_false_reason: None,

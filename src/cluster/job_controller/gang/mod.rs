@@ -145,6 +145,15 @@ impl Gang {
         }
     }
 
+    /// Makes a new Job go on from `done`. Its version and its pods are numbered apart from those of an earlier Job on
+    /// this cluster, whose tasks and terminating pods may still be there.
+    pub fn follow_earlier_job(&mut self, done: Duration) {
+        (self.version, self.serials) = (self.start << 16, self.start << 20);
+        if let GangWork::Lockstep(work) = &mut self.work {
+            work.go_on_from(done);
+        }
+    }
+
     pub fn assignment_of(&self, scenario: &Scenario, set: usize) -> Option<&TopologyAssignment> {
         self.admission.topology.iter().find(|each| each.pod_set == scenario.shape_of(self.workload).pod_sets[set].name)
     }

@@ -10,11 +10,11 @@ use crate::input::scenario::resolve::file::LatencyFields;
 use crate::input::syntax::document::{Node, keys_of};
 use crate::input::syntax::suggest;
 use crate::input::{Diagnostic, quoted};
-use crate::model::{AsStr, SharedSort};
+use crate::model::{AsStr, Dispatcher, SharedSort};
 
 /// Maps that take any key, so unsetting a missing key is not a misspelling. `NAMED_KEYS` lists more such maps.
 const OPEN_MAPS: [&str; 4] = ["checks", "quirks", "featureGates", "columns"];
-const LISTS: [&str; 7] = ["nodes", "workloads", "events", "expect", "delays", "manifests", "podSets"];
+const LISTS: [&str; 8] = ["workers", "nodes", "workloads", "events", "expect", "delays", "manifests", "podSets"];
 
 impl Change {
     pub fn apply(&self, document: &mut Node) -> Result<(), Diagnostic> {
@@ -50,6 +50,13 @@ impl Change {
             ["events", "+"] => {
                 document.entry("events").extend([self.value.clone()]);
                 Ok(())
+            }
+            // Kueue refuses the settings of the incremental dispatcher under any other.
+            ["kueue", "multiKueue", "dispatcherName"]
+                if !self.value.flow().contains(Dispatcher::Incremental.word()) =>
+            {
+                document.entry("kueue").entry("multiKueue").remove("incrementalDispatcherConfig");
+                set(document, &steps, &self.value)
             }
             ["latency"] => {
                 set_latency(document, &self.value);

@@ -10,10 +10,11 @@ use crate::input::manifest::gates::is_on_in;
 use crate::input::manifest::jobs::DEFAULT_CLASS;
 use crate::input::manifest::{Identity, Kind};
 use crate::input::scenario::job_list::JobList;
+use crate::input::scenario::resolve::MultiKueueFields;
 use crate::input::scenario::resolve::gates::Gate;
-use crate::input::syntax::document::Node;
+use crate::input::syntax::document::{Node, keys_of};
 use crate::input::{Code, Diagnostic, quoted};
-use crate::model::{AsStr, ClusterQueueSpec, Object, ResourceId, Scenario};
+use crate::model::{AsStr, ClusterQueueSpec, Dispatcher, Object, ResourceId, Scenario};
 
 /// The fields through which a ClusterQueue with no workloads still affects its cohort.
 const SHARED_FIELDS: [&str; 6] = ["quota", "resourceGroups", "cohort", "cohortName", "stopPolicy", "fairSharing"];
@@ -26,8 +27,10 @@ impl Change {
             (None, ["description" | "version" | "compare" | "variants" | "$schema", ..]) => false,
             (None, ["kueue", "featureGates", gate]) => Gate::from_word(gate).is_some(),
             (None, ["kueue", "clientConnection", ..] | ["kueue", "controller", "groupKindConcurrency", ..]) => true,
+            (None, ["kueue", "multiKueue", field, ..]) => keys_of::<MultiKueueFields>().contains(field),
             (None, ["kueue", section, ..]) => {
-                SWITCHES.contains(section) || ["resources", "featureGates", "apiVersion"].contains(section)
+                SWITCHES.contains(section)
+                    || ["resources", "featureGates", "apiVersion", "multiKueue"].contains(section)
             }
             (None, _) => true,
             (Some(Kind::Namespace), steps) => steps.starts_with(&["metadata", "labels"]),
@@ -38,17 +41,36 @@ impl Change {
             (Some(Kind::ProvisioningRequestConfig), steps) => {
                 matches!(steps, ["spec"] | ["spec", "retryStrategy" | "managedResources" | "provisioningClassName", ..])
             }
-            (Some(Kind::AdmissionCheck), _) | (_, ["spec", "concurrentAdmissionPolicy", ..]) => false,
+            (Some(Kind::AdmissionCheck | Kind::MultiKueueCluster), _)
+            | (_, ["spec", "concurrentAdmissionPolicy", ..]) => false,
             (Some(_), steps) => matches!(steps, ["spec" | "quota", ..]),
         };
         if is_modelled { Ok(()) } else { Err(self.has_no_effect("it is not modelled")) }
     }
 
-    /// Fails for a key that affects no workload of this scenario. `scenario` was resolved from `document`.
-    pub fn check_used(&self, document: &Node, jobs: &JobList, scenario: &Scenario) -> Result<(), Diagnostic> {
+    /// Fails for a key that affects no workload on any cluster that it names. `scenario` was resolved from `document`.
+    pub fn check_used_in_fleet(&self, document: &Node, jobs: &JobList, scenario: &Scenario) -> Result<(), Diagnostic> {
+        let workers = scenario.workers.values().zip(document.items_at("workers"));
+        let named = workers.filter(|(worker, _)| self.is_for(Some(&worker.name)));
+        let outcomes = named.map(|(worker, document)| self.check_used(document, jobs, &worker.scenario));
+        outcomes.reduce(Result::or).unwrap_or_else(|| self.check_used(document, jobs, scenario))
+    }
+
+    fn check_used(&self, document: &Node, jobs: &JobList, scenario: &Scenario) -> Result<(), Diagnostic> {
+        let is_incremental = scenario.settings.multikueue.dispatcher == Dispatcher::Incremental;
         let reason = match (&self.key.object, &self.key.words()[..]) {
+            (None, ["kueue", "multiKueue", ..]) | (Some((Kind::MultiKueueConfig, _)), _)
+                if scenario.workers.is_empty() =>
+            {
+                "this cluster has no `workers`"
+            }
+            (None, ["kueue", "multiKueue", "incrementalDispatcherConfig", ..]) if !is_incremental => {
+                "the dispatcher is not the incremental one"
+            }
             (None, ["defaults", field, ..]) if !takes_default(jobs, field) => "every workload has its own",
-            (None, ["placement" | "headStart"]) | (Some(_), ["preemptionPolicy"]) if scenario.pools.is_empty() => {
+            (None, ["placement" | "headStart"]) | (Some(_), ["preemptionPolicy"])
+                if scenario.clusters().all(|cluster| cluster.pools.is_empty()) =>
+            {
                 "there are no `nodes`"
             }
             (None, ["checks", check, ..]) if !is_check_needed(scenario, check) => "no ClusterQueue has that check",

@@ -17,6 +17,7 @@ const PODS_READY_FIELDS: [&str; 6] =
     ["timeout", "recoveryTimeout", "unscheduledTimeout", "maxTimeoutOnWorkload", "blockAdmission", "requeuingStrategy"];
 const REQUEUING_FIELDS: [&str; 4] = ["timestamp", "backoffLimitCount", "backoffBaseSeconds", "backoffMaxSeconds"];
 const CLIENT_FIELDS: [&str; 2] = ["qps", "burst"];
+const MULTIKUEUE_FIELDS: [&str; 4] = ["dispatcher", "stepSize", "workerLostTimeout", "gcInterval"];
 
 /// Maps whose keys are the user's own names, which may hold dots. All the text after such a map's name is one key.
 pub const NAMED_KEYS: [&str; 12] = [
@@ -39,6 +40,8 @@ const OBJECT_FIELDS: [&str; 6] = ["spec", "quota", "metadata", "value", "globalD
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct OverrideKey {
+    /// The name of the worker whose key this is, or `*`. `None` for a key of the scenario's own cluster.
+    pub worker: Option<String>,
     /// The object's kind, and its `name` or `namespace/name`; `None` for a path from the top of the scenario.
     pub object: Option<(Kind, String)>,
     /// Keys of maps, and names or indexes in lists. Never empty.
@@ -50,11 +53,13 @@ pub const EACH: &str = "*";
 
 /// The words that a key may start with, besides the scenario's own.
 pub fn short_keys() -> impl Iterator<Item = &'static str> {
-    SWITCHES.into_iter().chain(PODS_READY_FIELDS).chain(REQUEUING_FIELDS).chain(CLIENT_FIELDS).chain([
-        CAPACITY,
-        SIZE,
-        RETRY_STRATEGY,
-    ])
+    SWITCHES
+        .into_iter()
+        .chain(PODS_READY_FIELDS)
+        .chain(REQUEUING_FIELDS)
+        .chain(CLIENT_FIELDS)
+        .chain(MULTIKUEUE_FIELDS)
+        .chain([CAPACITY, SIZE, RETRY_STRATEGY])
 }
 
 impl OverrideKey {
@@ -77,12 +82,18 @@ impl FromStr for OverrideKey {
                 "write it like timeout, defaults.startup, nodes[gpu].count or ClusterQueue/main.spec.queueingStrategy",
             )
         };
+        if let Some((name, rest)) = text.strip_prefix("workers[").and_then(|rest| rest.split_once("]."))
+            && !["name", "scenario"].contains(&rest)
+            && !rest.starts_with("workers")
+        {
+            return Ok(OverrideKey { worker: Some(name.to_owned()), ..rest.parse()? });
+        }
         let Some((kind, rest)) = text.split_once('/').filter(|(kind, _)| !kind.contains(['.', '['])) else {
             let steps = steps(text).ok_or_else(malformed)?;
             if steps[0] == RETRY_STRATEGY {
                 return format!("{}/{EACH}.spec.{text}", Kind::ProvisioningRequestConfig.word()).parse();
             }
-            return Ok(OverrideKey { object: None, steps: in_full(steps) });
+            return Ok(OverrideKey { worker: None, object: None, steps: in_full(steps) });
         };
         let kind = Kind::from_word(kind).ok_or_else(|| suggest::unknown("kind", kind, words::<Kind>()))?;
         let starts_path =
@@ -90,6 +101,7 @@ impl FromStr for OverrideKey {
         let dots = || rest.match_indices('.').map(|(dot, _)| dot);
         let dot = dots().find(starts_path).or(dots().next()).ok_or_else(malformed)?;
         Ok(OverrideKey {
+            worker: None,
             object: Some((kind, rest[..dot].to_owned())),
             steps: steps(&rest[dot + 1..]).ok_or_else(malformed)?,
         })
@@ -123,8 +135,13 @@ fn in_full(mut steps: Vec<String>) -> Vec<String> {
         let before: &[&str] = match steps[0].as_str() {
             word if SWITCHES.contains(&word) => &["kueue"],
             word if CLIENT_FIELDS.contains(&word) => &["kueue", "clientConnection"],
+            "stepSize" => &["kueue", "multiKueue", "incrementalDispatcherConfig"],
+            word if MULTIKUEUE_FIELDS.contains(&word) => &["kueue", "multiKueue"],
             _ => &["kueue", PODS_READY],
         };
+        if steps[0] == "dispatcher" {
+            steps[0].push_str("Name");
+        }
         steps.splice(..0, before.iter().map(|step| step.to_string()));
     }
     if matches!(&steps[..], [kueue, section, field] if kueue == "kueue" && section == PODS_READY && REQUEUING_FIELDS.contains(&field.as_str()))

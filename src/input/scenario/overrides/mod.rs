@@ -21,12 +21,17 @@ pub use pools::{NodeGroup, groups as node_groups};
 pub use size::set_sizes;
 pub use switch::{PODS_READY, SWITCHES, open_unscheduled_gate, switch};
 
+use crate::input::scenario::resolve::DISPATCHER_PREFIX;
 use crate::input::syntax::document;
 use crate::input::syntax::document::Node;
+use crate::input::syntax::values::Word;
 use crate::input::{Diagnostic, Place, quoted};
+use crate::model::{AsStr, Dispatcher};
 use capacity::CAPACITY;
 use key::OverrideKey;
 use size::SIZE;
+
+const DISPATCHER: [&str; 3] = ["kueue", "multiKueue", "dispatcherName"];
 
 /// One `KEY=VALUE`. The value is YAML, and `none` unsets.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -56,12 +61,14 @@ impl Override {
     }
 
     pub fn is_a_size(&self) -> bool {
-        self.key.parse::<OverrideKey>().is_ok_and(|key| matches!(key.in_scenario()[..], [SIZE, ..]))
+        self.key
+            .parse::<OverrideKey>()
+            .is_ok_and(|key| key.worker.is_none() && matches!(key.in_scenario()[..], [SIZE, ..]))
     }
 
     /// The index of the group whose `size` the override sets.
     pub fn sized(&self, groups: &[NodeGroup]) -> Option<usize> {
-        size::sized(&self.key.parse().ok()?, groups)
+        size::sized(&self.key.parse().ok().filter(|key: &OverrideKey| key.worker.is_none())?, groups)
     }
 }
 
@@ -83,7 +90,17 @@ impl fmt::Display for Override {
     }
 }
 
+/// The changes to one cluster, as changes to a scenario of its own. `capacity` with no flavor scales every cluster.
+pub fn on_cluster(changes: &[Change], worker: Option<&str>) -> Vec<Change> {
+    let is_for_all = |change: &Change| change.worker().is_none() && change.key.in_scenario() == [CAPACITY];
+    let mut own: Vec<_> =
+        changes.iter().filter(|change| change.is_for(worker) || is_for_all(change)).cloned().collect();
+    own.iter_mut().for_each(|change| change.key.worker = None);
+    own
+}
+
 /// An override, parsed.
+#[derive(Clone)]
 pub struct Change {
     /// The key as it was written.
     name: String,
@@ -117,20 +134,34 @@ impl Change {
         if given.value.is_empty() {
             return Err(place.error("the value is missing").help("give one, or `none` to unset the key"));
         }
-        let key = given.key.parse().map_err(|error: Diagnostic| error.at(&place))?;
-        Ok(Change {
-            name: given.key.clone(),
-            key,
-            value: document::parse_value(&given.value, &place)?,
-            must_matter: false,
-        })
+        let key: OverrideKey = given.key.parse().map_err(|error: Diagnostic| error.at(&place))?;
+        let mut value = document::parse_value(&given.value, &place)?;
+        if key.in_scenario() == DISPATCHER && !value.is_none() && !given.value.contains('/') {
+            let Word::<Dispatcher>(dispatcher) = value.read()?;
+            value = Node::string(&format!("{DISPATCHER_PREFIX}{}", dispatcher.word()), &place);
+        }
+        Ok(Change { name: given.key.clone(), key, value, must_matter: false })
+    }
+
+    /// The worker that the key names, which may be `*`.
+    pub fn worker(&self) -> Option<&str> {
+        self.key.worker.as_deref()
+    }
+
+    /// Whether the key is one of this worker or, for `None`, of the scenario's own cluster.
+    pub fn is_for(&self, worker: Option<&str>) -> bool {
+        self.worker() == worker || worker.is_some() && self.worker() == Some(key::EACH)
+    }
+
+    pub fn is_of_trace(&self) -> bool {
+        self.is_for(None) && self.root() == Some("trace")
     }
 
     pub fn stage(&self) -> Stage {
         match self.key.in_scenario()[..] {
             [] => Stage::Objects,
             ["events", _, "apply", _, ..] => Stage::Settings,
-            ["manifests" | "trace" | "events", ..] | ["kueue" | "nodes"] => Stage::Files,
+            ["manifests" | "trace" | "events" | "workers", ..] | ["kueue" | "nodes"] => Stage::Files,
             ["kueue", section]
                 if SWITCHES.contains(&section) && self.value.text().is_some() && !self.value.is_none() =>
             {

@@ -15,10 +15,11 @@ use crate::input::syntax::suggest;
 use crate::input::{Code, Diagnostic, Place, quoted};
 use crate::model::{
     CheckId, ClusterQueueId, CohortId, DomainId, FlavorId, Id, Labels, LocalQueueId, Names, NamespaceId, PodPriority,
-    PoolId, ResourceId, Resources, SharedSort, Symbol, Table, TopologyId,
+    PoolId, ResourceId, Resources, SharedSort, Symbol, Table, TopologyId, WorkerId,
 };
 
 /// Gives ids in the order of first mention.
+#[derive(Clone)]
 pub struct Interner<I, K = String> {
     keys: Table<I, K>,
     ids: FxHashMap<K, I>,
@@ -80,7 +81,11 @@ pub struct Catalog {
     pub topologies: Interner<TopologyId>,
     pub domains: Table<TopologyId, Table<DomainId, String>>,
     pub namespaces: Interner<NamespaceId>,
-    /// Keyed by namespace and name. The LocalQueues that have an object get the lowest ids.
+    /// Empty unless the cluster is the manager of a fleet.
+    pub workers: Interner<WorkerId>,
+    /// Whether the incremental dispatcher takes workers by name, and not in the order of their MultiKueueConfig.
+    pub sorts_workers: bool,
+    /// Keyed by namespace and name.
     pub local_queues: Interner<LocalQueueId, (String, String)>,
     /// The LocalQueues that have an object, by name.
     queues_named: FxHashMap<String, Vec<LocalQueueId>>,
@@ -90,6 +95,7 @@ pub struct Catalog {
     pub defined_by_all_files: Option<Arc<BTreeSet<Identity>>>,
     /// The AdmissionChecks that make ProvisioningRequests.
     pub provisioning_checks: FxHashSet<CheckId>,
+    pub multikueue_checks: FxHashSet<CheckId>,
     pub namespace_labels: Table<NamespaceId, Labels>,
     pub priorities: BTreeMap<Identity, i32>,
     /// The value of the PriorityClass with `globalDefault`, or 0.
@@ -145,7 +151,7 @@ impl Catalog {
 
     /// The LocalQueues that have an object, each with its namespace and name.
     pub fn defined_queues(&self) -> impl Iterator<Item = (LocalQueueId, &(String, String))> {
-        self.local_queues.table().iter().take_while(|&(id, _)| self.is_defined(id))
+        self.local_queues.table().iter().filter(|&(id, _)| self.is_defined(id))
     }
 
     pub fn is_defined(&self, queue: LocalQueueId) -> bool {

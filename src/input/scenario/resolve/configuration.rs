@@ -10,6 +10,7 @@ use super::charge::{Charges, ResourceRules, resolve_charges};
 use super::client::{ClientConnection, client_limit};
 use super::devices::mappings::DeviceRules;
 use super::gates::{FeatureGates, Gate, read_gates};
+use super::multikueue::{MultiKueueFields, resolve_multikueue};
 use super::pods_ready::{WaitForPodsReady, resolve_pods_ready};
 use super::rejected;
 use super::section::is_enabled;
@@ -46,6 +47,8 @@ pub struct Configuration {
     resources: Option<At<ResourceRules>>,
     #[serde(rename = "clientConnection")]
     _client_connection: Option<ClientConnection>,
+    #[serde(rename = "multiKueue")]
+    _multi_kueue: Option<MultiKueueFields>,
     feature_gates: Option<BTreeMap<String, At<bool>>>,
 }
 
@@ -91,6 +94,7 @@ pub fn resolve_configuration(
     let quirks =
         quirks.into_iter().flatten().fold(Quirks::of(release), |quirks, (quirk, &on)| quirks.with(quirk.0, on));
     let client = client_limit(&node, quirks)?;
+    let whole = node.clone();
     for key in OPERATIONAL.split_whitespace() {
         drop(node.remove(key));
     }
@@ -122,7 +126,9 @@ pub fn resolve_configuration(
         ignore_undeclared: charges.ignores_undeclared,
         gates: feature_gates.of_scheduler(release),
         client,
+        multikueue: resolve_multikueue(warnings, &whole, &feature_gates, client)?,
     };
+    names.sorts_workers = !feature_gates.is_on(Gate::MultiKueueIncrementalDispatcherRespectConfigOrder);
     Ok(Configured { settings, charges, devices, latency: latency(&feature_gates), has_topologies, feature_gates })
 }
 

@@ -91,6 +91,10 @@ pub struct ScenarioFile {
     #[serde(rename = "events")]
     #[cfg_attr(test, schemars(with = "Option<Vec<EventFields>>"))]
     _events: Option<Vec<IgnoredAny>>,
+    /// The worker clusters of a MultiKueue fleet, whose manager is this scenario's own cluster.
+    #[serde(rename = "workers")]
+    #[cfg_attr(test, schemars(with = "Option<Vec<WorkerFields>>"))]
+    _workers: Option<Vec<IgnoredAny>>,
     /// The control plane's delays, or `none` for all zero.
     #[cfg_attr(test, schemars(with = "Option<TextOr<LatencyFields>>"))]
     pub latency: Option<At<LatencyFields>>,
@@ -122,6 +126,50 @@ pub fn keys() -> &'static [&'static str] {
 
 pub fn workload_keys() -> &'static [&'static str] {
     keys_of::<WorkloadFields>()
+}
+
+/// A worker cluster, with a Kueue of its own. Its keys are those of a scenario.
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+#[expect(dead_code, reason = "each key but `name` is read as a key of the worker's own scenario")]
+pub struct WorkerFields {
+    /// The name of its MultiKueueCluster.
+    pub name: String,
+    /// The path of a scenario of this cluster, such as its snapshot. The other keys replace that scenario's.
+    scenario: Option<String>,
+    #[cfg_attr(test, schemars(with = "Option<ReleaseName>"))]
+    release: Option<IgnoredAny>,
+    #[cfg_attr(test, schemars(with = "Option<FxHashMap<Word<Quirk>, bool>>"))]
+    quirks: Option<IgnoredAny>,
+    #[cfg_attr(test, schemars(with = "Option<TextOr<Configuration>>"))]
+    kueue: Option<IgnoredAny>,
+    #[cfg_attr(test, schemars(with = "Option<ManifestsSchema>"))]
+    manifests: Option<IgnoredAny>,
+    #[cfg_attr(test, schemars(with = "Option<TextOr<Vec<PoolFields>>>"))]
+    nodes: Option<IgnoredAny>,
+    #[cfg_attr(test, schemars(with = "Option<Word<Placement>>"))]
+    placement: Option<IgnoredAny>,
+    extended_resource_toleration: Option<bool>,
+    head_start: Option<u32>,
+    #[cfg_attr(test, schemars(with = "Option<Checks>"))]
+    checks: Option<IgnoredAny>,
+    #[cfg_attr(test, schemars(with = "Option<BTreeMap<String, TextOr<TopologyRequestFields>>>"))]
+    topology_requests: Option<IgnoredAny>,
+    /// For the worker's own `workloads` and `trace`, before the manager's `defaults`.
+    #[cfg_attr(test, schemars(with = "Option<WorkloadFields>"))]
+    defaults: Option<IgnoredAny>,
+    /// Jobs that are submitted straight to this worker.
+    #[cfg_attr(test, schemars(with = "Option<TraceSpec>"))]
+    trace: Option<IgnoredAny>,
+    #[cfg_attr(test, schemars(with = "Option<Vec<WorkloadFields>>"))]
+    workloads: Option<IgnoredAny>,
+    #[cfg_attr(test, schemars(with = "Option<Vec<EventFields>>"))]
+    events: Option<IgnoredAny>,
+    #[cfg_attr(test, schemars(with = "Option<TextOr<LatencyFields>>"))]
+    latency: Option<IgnoredAny>,
+    #[cfg_attr(test, schemars(with = "Option<Vec<DelayFields>>"))]
+    delays: Option<IgnoredAny>,
 }
 
 /// Equal nodes.
@@ -174,4 +222,6 @@ pub struct LatencyFields {
     pub job_status: Option<Timing>,
     /// From freed quota to the retry of inadmissible workloads.
     pub requeue_batch: Option<Timing>,
+    /// The writes of a fleet's manager to its workers, in one reconcile.
+    pub worker_request: Option<Timing>,
 }

@@ -26,6 +26,11 @@ worded! {
         KueueDraIntegrationExtendedResource = "KueueDRAIntegrationExtendedResource",
         KueueDraIntegrationPartitionableDevices = "KueueDRAIntegrationPartitionableDevices",
         KueueDraRejectWorkloadsWhenDraDisabled = "KueueDRARejectWorkloadsWhenDRADisabled",
+        MultiKueueIncrementalDispatcherConfig = "MultiKueueIncrementalDispatcherConfig",
+        MultiKueueIncrementalDispatcherRespectConfigOrder = "MultiKueueIncrementalDispatcherRespectConfigOrder",
+        MultiKueueManagerQuotaAutomation = "MultiKueueManagerQuotaAutomation",
+        MultiKueueOrchestratedPreemption = "MultiKueueOrchestratedPreemption",
+        MultiKueueReuseClientConnectionConfigForWorkers = "MultiKueueReuseClientConnectionConfigForWorkers",
         PartialAdmission = "PartialAdmission",
         PrioritizePreemptorWorkloads = "PrioritizePreemptorWorkloads",
         QuotaCheckStrategy = "QuotaCheckStrategy",
@@ -73,7 +78,7 @@ const NOT_MODELLED: &[(&str, &str)] = &[
     ("FlavorFungibility", "`flavorFungibility` has no effect, so another flavor may be chosen"),
     ("HierarchicalCohorts", "Cohort objects have no effect"),
     ("LendingLimit", "`lendingLimit` has no effect"),
-    ("MultiKueueOrchestratedPreemption", "preemptions wait for the manager cluster"),
+    ("MultiKueue", "no job is sent to a worker"),
     ("MultiplePreemptions", "a cohort preempts for one workload a cycle"),
     ("PriorityBoost", "a controller may change priorities, and so the order and the victims"),
     ("PrioritySortingWithinCohort", "heads in a cohort are ordered without their priority"),
@@ -128,6 +133,7 @@ impl FeatureGates {
                 .is_on(Gate::RecomputeAssignmentUponPreemptionTargetsOverlap),
             scheduling_equivalence_hashing_ignore_pod_set_name: self
                 .is_on(Gate::SchedulingEquivalenceHashingIgnorePodSetName),
+            multikueue_orchestrated_preemption: self.is_on(Gate::MultiKueueOrchestratedPreemption),
         }
     }
 }

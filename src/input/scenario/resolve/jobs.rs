@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::Scope;
 use super::catalog::Catalog;
+use super::fleet::Fleet;
 use super::job_table::{JobPlan, JobTableCache, PlannedJobs};
 use super::template::TemplateResolver;
 use super::warnings::Warnings;
@@ -87,7 +88,10 @@ pub fn resolve_jobs(
         });
     }
     templates.names.jobs = cache.get(plan, list.trace.as_ref());
-    check_jobs(templates.names, templates.warnings, templates.scope, document, list)?;
+    let fleet = templates.member.map(|member| member.fleet);
+    if templates.member.is_none_or(|member| member.worker.is_none()) {
+        check_jobs(templates.names, templates.warnings, templates.scope, fleet, document, list)?;
+    }
     let firsts = &templates.names.jobs.firsts;
     Ok(late.into_iter().map(|(entry, event, delay)| (JobId::new(firsts[entry]), event, delay)).collect())
 }
@@ -96,6 +100,7 @@ fn check_jobs(
     names: &Catalog,
     warnings: &mut Warnings,
     scope: Scope,
+    fleet: Option<&Fleet>,
     document: &Node,
     list: &JobList,
 ) -> Result<(), Diagnostic> {
@@ -125,7 +130,12 @@ fn check_jobs(
     // Kueue keeps a workload pending while its LocalQueue is missing, and real histories have such workloads. So this
     // is an error only if the name looks misspelt, or if nothing is left to run.
     let queues = (0..).map(LocalQueueId::new).zip(table.by_queue.iter().copied());
-    let missing: Vec<_> = queues.filter(|&(queue, (_, count))| count > 0 && is_missing(names, scope, queue)).collect();
+    let is_in_fleet = |queue: LocalQueueId| {
+        let (namespace, name) = &names.local_queues.table()[queue];
+        fleet.into_iter().flat_map(Fleet::catalogs).any(|each| each.find_queue(Some(namespace), name) != Ok(None))
+    };
+    let is_missing = |queue| is_missing(names, scope, queue) && !is_in_fleet(queue);
+    let missing: Vec<_> = queues.filter(|&(queue, (_, count))| count > 0 && is_missing(queue)).collect();
     let Some(&(queue, (first, _))) = missing.iter().min_by_key(|(_, (first, _))| first) else { return Ok(()) };
     let pending: usize = missing.iter().map(|(_, (_, count))| count).sum();
     let error = names.unknown_queue(&names.queue_name(queue)).at(&place(first, "queue"));

@@ -15,11 +15,15 @@ mod elastic;
 mod equivalence;
 mod expect;
 pub mod file;
+mod fleet;
+mod fleet_checks;
+mod fleet_quota;
 pub mod gates;
 pub mod immutable;
 mod job;
 pub mod job_table;
 mod jobs;
+mod multikueue;
 mod nodes;
 mod objects;
 mod pods_ready;
@@ -43,13 +47,14 @@ use crate::input::manifest::Identity;
 use crate::input::syntax::document::{At, Node, UnknownKey};
 use crate::input::syntax::duration::Timing;
 use crate::input::{Code, Diagnostic, Place};
-use crate::model::{ClientLimit, Dist, Duration, Latency, Release, Scenario, Settings, Time};
+use crate::model::{ClientLimit, Dist, Duration, Latency, Release, RngKey, Scenario, Settings, Table, Time};
 use catalog::Catalog;
 use configuration::{note_idle_fields, resolve_configuration};
 use devices::Devices;
 use elastic::{JobTemplates, note_resizes_in_topology, resize_events};
 use expect::resolve_expectation;
 use file::{LatencyFields, ScenarioFile};
+use fleet::Member;
 use job_table::JobTableCache;
 use nodes::resolve_pools;
 use objects::{declare_objects, resolve_objects};
@@ -61,6 +66,8 @@ use topology_request::read_replacements;
 use warnings::Warnings;
 
 pub use by_release::Mechanism;
+pub use fleet::on_worker;
+pub use multikueue::{DISPATCHER_PREFIX, MultiKueueFields, is_multikueue};
 pub use pods_ready::is_pods_ready_on;
 
 /// The default of `headStart`: how many pods each gang gets before gangs admitted at one instant take turns. Fitted to
@@ -102,12 +109,33 @@ impl Scope<'_> {
 
 /// Resolves the document, whose jobs are those of `jobs` and not its own `workloads`.
 pub fn resolve(document: &Node, jobs: &JobList, cache: &JobTableCache, scope: Scope) -> Result<Resolved, Diagnostic> {
+    if document.items_at("workers").is_empty() {
+        resolve_cluster(document, jobs, cache, scope, None)
+    } else {
+        fleet::resolve(document, jobs, cache, scope)
+    }
+}
+
+fn resolve_cluster(
+    document: &Node,
+    jobs: &JobList,
+    cache: &JobTableCache,
+    scope: Scope,
+    member: Option<Member>,
+) -> Result<Resolved, Diagnostic> {
     let file: ScenarioFile = document.read()?;
     check_version(&file)?;
     let (names, topologies) = (&mut Catalog::new(), &mut Topologies::default());
     let warnings = &mut Warnings { home: document.place.clone(), ..Warnings::default() };
     if let Scope::PartOf(defined) = scope {
         names.defined_by_all_files = Some(defined.clone());
+    }
+    if let Some(Member { fleet, worker }) = member {
+        fleet.mention_queues(names);
+        match worker {
+            Some(worker) => warnings.key_prefix = format!("workers[{}].", fleet.workers.table()[worker]),
+            None => names.workers = fleet.workers.clone(),
+        }
     }
     let configured = resolve_configuration(names, warnings, document, file.release.as_ref(), file.quirks.as_ref())?;
     topologies.is_on = configured.has_topologies;
@@ -126,17 +154,23 @@ pub fn resolve(document: &Node, jobs: &JobList, cache: &JobTableCache, scope: Sc
     resolve_answers(names, &file.checks.clone().unwrap_or_default())
         .map_err(|error| error.at(document.place_of("checks")))?;
     let mut templates = TemplateResolver::new(names, warnings, topologies, scope, &file, &configured.charges, &latency);
-    templates.devices = devices;
+    (templates.devices, templates.member) = (devices, member);
     let late = jobs::resolve_jobs(&mut templates, document, &file.defaults.clone().unwrap_or_default(), jobs, cache)?;
     let (shapes, behaviours) = templates.into_tables();
     let templates = JobTemplates { shapes: &shapes, behaviours: &behaviours };
     let mut events = resolve_events(names, warnings, topologies, document, &pools, templates)?;
-    events.extend(late_submits(names, &late)?);
-    events.extend(resize_events(names, templates).map_err(|error| error.at(&document.place))?);
+    // The manager plays the jobs' own events, on whichever cluster the job is.
+    if member.is_none_or(|member| member.worker.is_none()) {
+        events.extend(late_submits(names, &late)?);
+        events.extend(resize_events(names, templates).map_err(|error| error.at(&document.place))?);
+    }
     let trace = jobs.trace.as_deref();
     let has_runner = trace.is_some_and(|trace| trace.has_runner);
-    let is_limited = latency != Latency::NONE || document.find("kueue.clientConnection").is_some();
+    let is_limited = Latency { worker_request: Dist::ZERO, ..latency } != Latency::NONE
+        || document.find("kueue.clientConnection").is_some();
     let client = configured.settings.client.filter(|_| is_limited).map(|limit| ClientLimit { has_runner, ..limit });
+    let mut multikueue = configured.settings.multikueue;
+    multikueue.client.take_if(|_| !is_limited);
     let expect = document.items_at("expect");
     let mut scenario = Scenario {
         topologies: build_topologies(names, topologies, nodes, &mut pools, &events)?,
@@ -144,7 +178,7 @@ pub fn resolve(document: &Node, jobs: &JobList, cache: &JobTableCache, scope: Sc
         until: file.until.map(|until| until.instant()).filter(|&until| until != Time::NEVER),
         window: window::read(document, trace, &names.jobs.jobs)?,
         phase: phase(&file)?,
-        settings: Settings { client, ..configured.settings },
+        settings: Settings { client, multikueue, ..configured.settings },
         placement: file.placement.unwrap_or_default().0,
         head_start: file.head_start.unwrap_or(HEAD_START),
         tie_break: file.tie_break.unwrap_or_default().0,
@@ -160,9 +194,11 @@ pub fn resolve(document: &Node, jobs: &JobList, cache: &JobTableCache, scope: Sc
         device_resources,
         events,
         is_what_if: false,
+        workers: Table::default(),
+        rng_key: RngKey(0),
     };
     note_unanswered_checks(names, warnings, document, &scenario);
-    if scope.is_whole() {
+    if scope.is_whole() && names.multikueue_checks.is_empty() {
         note_flavors_without_nodes(warnings, topologies, &scenario);
     }
     note_pods_that_cannot_preempt(warnings, topologies, &scenario);
@@ -222,6 +258,7 @@ fn latency(raw: Option<&At<LatencyFields>>, defaults: Latency) -> Result<Latency
         pod_removal: or(raw.pod_removal, defaults.pod_removal)?,
         job_status: or(raw.job_status, defaults.job_status)?,
         requeue_batch: or(raw.requeue_batch, defaults.requeue_batch)?,
+        worker_request: or(raw.worker_request, defaults.worker_request)?,
         ..defaults
     })
 }

@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use super::catalog::Catalog;
 use super::cluster_queue::resolve_cluster_queue;
+use super::multikueue::{is_multikueue, resolve_config};
 use super::nodes::{resolve_taint, resolve_toleration};
 use super::provisioning::{check_controller, is_provisioning, resolve_request_config};
 use super::quota::{FairWeight, QuotaGroup, resolve_quota};
@@ -74,11 +75,14 @@ pub fn declare_objects(
                 let check = names.checks.id(&identity.name[..]);
                 if is_provisioning(node) {
                     names.provisioning_checks.insert(check);
+                } else if is_multikueue(node) {
+                    names.multikueue_checks.insert(check);
                 }
             }
             Kind::ResourceFlavor => _ = names.flavors.id(&identity.name[..]),
             Kind::Topology => declare_topology(names, warnings, topologies, &identity, node)?,
-            Kind::ClusterQueue | Kind::ProvisioningRequestConfig => {}
+            Kind::ClusterQueue | Kind::ProvisioningRequestConfig | Kind::MultiKueueConfig | Kind::MultiKueueCluster => {
+            }
             Kind::DeviceClass | Kind::ResourceSlice | Kind::ResourceClaimTemplate => {}
         }
         names.defined.insert(identity);
@@ -140,6 +144,9 @@ fn resolve_object(
         Kind::ProvisioningRequestConfig => {
             Object::RequestConfig(names.symbols.id(name), resolve_request_config(names, warnings, identity, node)?)
         }
+        Kind::MultiKueueConfig => {
+            Object::MultiKueueConfig(names.symbols.id(name), resolve_config(names, warnings, identity, node)?)
+        }
         Kind::AdmissionCheck => {
             Object::AdmissionCheck(names.checks.id(name), check_controller(names, warnings, identity, node))
         }
@@ -152,7 +159,9 @@ fn resolve_object(
             resolve_local_queue(names, warnings, identity, node)?,
         ),
         Kind::WorkloadPriorityClass | Kind::PriorityClass | Kind::Namespace | Kind::Topology => return Ok(None),
-        Kind::DeviceClass | Kind::ResourceSlice | Kind::ResourceClaimTemplate => return Ok(None),
+        Kind::DeviceClass | Kind::ResourceSlice | Kind::ResourceClaimTemplate | Kind::MultiKueueCluster => {
+            return Ok(None);
+        }
     }))
 }
 

@@ -4,6 +4,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::catalog::Catalog;
+use super::multikueue::{is_multikueue, multikueue_controller};
 use super::warnings::Warnings;
 use crate::input::fields::workload::{Answer, AnswerState, Checks};
 use crate::input::manifest::{Identity, Kind};
@@ -15,7 +16,6 @@ use crate::model::{
 };
 
 const PROVISIONING: &str = "kueue.x-k8s.io/provisioning-request";
-const MULTIKUEUE: &str = "kueue.x-k8s.io/multikueue";
 /// The provisioning class that only asks whether there is room, and adds no nodes.
 const CHECK_CAPACITY: &str = "check-capacity.autoscaling.x-k8s.io";
 
@@ -52,12 +52,8 @@ pub fn check_controller(
     identity: &Identity,
     node: &Node,
 ) -> CheckController {
-    if node.text_at("spec.controllerName") == Some(MULTIKUEUE) {
-        let message = format!(
-            "{identity}: MultiKueue is not modelled. Workloads run on this one cluster, so time queued on worker \
-             clusters is missing"
-        );
-        warnings.add(node.place_of("spec.controllerName").not_modelled(message));
+    if is_multikueue(node) {
+        return multikueue_controller(names, warnings, identity, node);
     }
     if !is_provisioning(node) {
         return CheckController::Other;
@@ -107,11 +103,17 @@ pub fn note_unanswered_checks(names: &Catalog, warnings: &mut Warnings, document
     for (check, name) in scenario.names.checks.iter().filter(|&(check, _)| scenario.needs_check(check)) {
         let provisions = names.provisioning_checks.contains(&check);
         let is_for_the_autoscaler = provisions && scenario.autoscales();
-        if !is_for_the_autoscaler && scenario.behaviours.values().any(|each| each.answers(check).is_none()) {
+        if !is_for_the_autoscaler
+            && !names.multikueue_checks.contains(&check)
+            && scenario.behaviours.values().any(|each| each.answers(check).is_none())
+        {
             let message =
                 format!("the AdmissionCheck {} has no entry in `checks`, so it is Ready at once", quoted(name));
             let state = if provisions { "Provisioned" } else { "Ready" };
-            let help = format!("say how it answers, as in --set 'checks[{name}]={{after: 2m, state: {state}}}'");
+            let help = format!(
+                "say how it answers, as in --set '{}checks[{name}]={{after: 2m, state: {state}}}'",
+                warnings.key_prefix
+            );
             warnings.add(document.place_of("checks").warning(message).help(help).code(Code::Assumed));
         }
     }

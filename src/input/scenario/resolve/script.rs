@@ -53,6 +53,7 @@ const ACTIONS: &[(&str, &[&str])] = &[
     ("finish", &[]),
     ("apply", &[]),
     ("kueue", &["for"]),
+    ("disconnect", &["for"]),
     ("slowControlPlane", &["for"]),
     ("lose", &["workload"]),
     // An event with a name needs no action, since others can follow it.
@@ -66,6 +67,9 @@ const ACTIONS: &[(&str, &[&str])] = &[
 pub struct EventFields {
     /// What `after` and `submitAfter` call this event. It has no dot.
     name: Option<String>,
+    /// The worker on which it happens. Its `after` and `waitFor` are then about that worker.
+    #[serde(rename = "cluster")]
+    _cluster: Option<String>,
     at: Option<DurationField>,
     /// In place of `at`: an event of the timeline, such as `a.Evicted#2`, or the name of an earlier event of this list.
     after: Option<At<String>>,
@@ -114,6 +118,8 @@ pub struct EventFields {
     /// Kueue is down, then restarts with empty memory.
     #[serde(rename = "kueue")]
     _kueue: Option<KueueState>,
+    /// The manager cannot reach this worker, which goes on by itself.
+    disconnect: Option<String>,
     /// Every reaction takes so many times as long.
     slow_control_plane: Option<f64>,
     /// The next such reaction never happens.
@@ -135,6 +141,8 @@ enum KueueState {
 pub struct DelayFields {
     /// Left out for the scheduler, and to match every workload.
     workload: Option<At<String>>,
+    /// The worker whose reaction it is.
+    cluster: Option<At<String>>,
     reaction: Word<Reaction>,
     /// Counted from 1; every time by default.
     #[cfg_attr(test, schemars(range(min = 1)))]
@@ -330,6 +338,8 @@ fn resolve_action(names: &Catalog, fields: &EventFields, pools: &Table<PoolId, P
         Action::Delete(names.jobs.find(workload)?)
     } else if let Some(workload) = &fields.finish {
         Action::Finish(names.jobs.find(workload)?)
+    } else if let Some(worker) = &fields.disconnect {
+        Action::Disconnect { worker: names.workers.known("worker", worker)?, lasts }
     } else if let Some(factor) = fields.slow_control_plane {
         if factor <= 0.0 || factor > MOST_SLOWDOWN {
             let fix = format!("give a factor above 0 and up to {MOST_SLOWDOWN}, such as 10");
@@ -364,7 +374,9 @@ pub fn resolve_delay(names: &Catalog, fields: &At<DelayFields>) -> Result<Delay,
     if fields.occurrence == Some(0) {
         return Err(fields.place.error("occurrences count from 1").help("leave the key out for every time"));
     }
+    let worker = |name: &At<String>| names.workers.known("worker", name).map_err(|error| error.at(&name.place));
     Ok(Delay {
+        cluster: fields.cluster.as_ref().map(worker).transpose()?,
         workload: reaction_owner(names, fields.reaction.0, &fields.workload)?,
         reaction: fields.reaction.0,
         occurrence: fields.occurrence,

@@ -13,6 +13,7 @@ use super::charge::Charges;
 use super::devices::{Devices, PodUse};
 use super::elastic::resolve_resizes;
 use super::file::ScenarioFile;
+use super::fleet::{Home, Member, note_no_workers};
 use super::job::{KeyPlace, fit_to_completions, resolve_pod_priority, resolve_reclaimable_pods};
 use super::job_table::ResolvedTemplate;
 use super::nodes::resolve_constraints;
@@ -31,7 +32,7 @@ use crate::input::syntax::{limits, suggest};
 use crate::input::{Diagnostic, quoted};
 use crate::model::{
     Amount, AsStr, Behaviour, BehaviourId, Dist, Duration, Id, JobTimeouts, Latency, LocalQueueId, PodPriority, PodSet,
-    ReclaimablePods, Resize, ResourceId, Shape, ShapeId, StartupPer, Table,
+    ReclaimablePods, Resize, ResourceId, Shape, ShapeId, StartupPer, Table, WorkerId,
 };
 
 /// The name of a Job's one pod set, and of the queue that is assumed where none is given.
@@ -43,6 +44,8 @@ pub struct TemplateResolver<'a> {
     pub warnings: &'a mut Warnings,
     pub scope: Scope<'a>,
     pub devices: Devices<'a>,
+    /// Set if the cluster is part of a fleet.
+    pub member: Option<Member<'a>>,
     topologies: &'a Topologies,
     charges: &'a Charges,
     /// The LocalQueues of a branch's baseline.
@@ -80,6 +83,7 @@ struct BehaviourFields {
     active_deadline: Option<Timing>,
     reclaimable_pods: Vec<ReclaimablePods>,
     pod_priority: PodPriority,
+    cluster: Option<WorkerId>,
 }
 
 impl<'a> TemplateResolver<'a> {
@@ -103,6 +107,7 @@ impl<'a> TemplateResolver<'a> {
             warnings,
             scope,
             devices: Devices::default(),
+            member: None,
             topologies,
             charges,
             baseline,
@@ -134,8 +139,9 @@ impl<'a> TemplateResolver<'a> {
             note_parallelism_above_completions(self.warnings, self.charges, &fields, at);
             fit_to_completions(fields.to_mut(), at)?;
         }
-        let queue = self.queue_of(&fields).map_err(|error| error.at(&at("queue")))?;
-        let priority = self.priority_of(&fields, at)?;
+        let cluster = self.cluster_of(&fields, at)?;
+        let queue = self.queue_of(&fields, cluster).map_err(|error| error.at(&at("queue")))?;
+        let priority = self.priority_of(&fields, cluster, at)?;
         let shape = Shape { priority, pod_sets: self.pod_sets(&fields, queue, at)? };
         let resizes = resolve_resizes(self.names, &fields, &shape.pod_sets, self.charges.allows_elastic_jobs, at)?;
         let early = resolve_reclaimable_pods(self.names, &fields, &shape.pod_sets);
@@ -147,7 +153,7 @@ impl<'a> TemplateResolver<'a> {
             shape: ShapeId::new(self.shapes.insert_full(shape).0),
             runtime: fields.runtime.map(|runtime| runtime.0),
             counted_apart,
-            behaviour: self.behaviour(&fields, in_startup, early, resizes, at)?,
+            behaviour: self.behaviour(&fields, cluster, in_startup, early, resizes, at)?,
         })
     }
 
@@ -243,6 +249,7 @@ impl<'a> TemplateResolver<'a> {
     fn behaviour(
         &mut self,
         fields: &WorkloadFields,
+        cluster: Option<WorkerId>,
         in_startup: Duration,
         reclaimable_pods: Vec<ReclaimablePods>,
         resizes: Vec<(Duration, Resize)>,
@@ -269,6 +276,7 @@ impl<'a> TemplateResolver<'a> {
             active_deadline: fields.active_deadline,
             reclaimable_pods,
             pod_priority: resolve_pod_priority(self.names, self.warnings, fields, at),
+            cluster,
         };
         for startup in fields.startup.iter_mut().flat_map(|list| &mut list.0) {
             startup.0 = startup.0.less(in_startup);
@@ -282,6 +290,11 @@ impl<'a> TemplateResolver<'a> {
         let or = |timing: Option<Timing>, default| timing.map_or(default, |timing| timing.0);
         let mut checks = self.checks.clone();
         checks.extend(fields.checks.clone().unwrap_or_default());
+        if let Some(Member { fleet, .. }) = self.member {
+            // A job's own answers may be for the checks of any cluster.
+            let has = |names: &Catalog, check: &str| names.checks.get(check).is_some();
+            checks.retain(|check, _| has(self.names, check) || !fleet.catalogs().any(|other| has(other, check)));
+        }
         let usual = Behaviour::default();
         let id = self.behaviours.push(Behaviour {
             startup: fields.startup.as_ref().map_or(usual.startup, |list| list.0.iter().map(|each| each.0).collect()),
@@ -304,52 +317,73 @@ impl<'a> TemplateResolver<'a> {
             serves: fields.serves,
             elastic: fields.elastic,
             resizes: fields.resizes.clone(),
+            cluster,
         });
         self.behaviour_ids.insert(fields, id);
         Ok(id)
     }
 
+    /// The worker to which the workload is submitted.
+    fn cluster_of(&mut self, fields: &WorkloadFields, at: KeyPlace) -> Result<Option<WorkerId>, Diagnostic> {
+        let Some(name) = &fields.cluster else { return Ok(None) };
+        let Some(member) = self.member else {
+            self.warnings.add(note_no_workers(&at("cluster")));
+            return Ok(None);
+        };
+        member.fleet.workers.known("worker", name).map(Some).map_err(|error| error.at(&at("cluster")))
+    }
+
+    /// The cluster to which the workload is submitted, if that is another than this one.
+    fn other_home(&self, cluster: Option<WorkerId>) -> Option<&'a Home> {
+        self.member.filter(|member| member.worker != cluster).map(|member| member.fleet.home(cluster))
+    }
+
     /// The workload's LocalQueue. A queue that does not exist gets an id too, and is reported once all jobs are known.
-    fn queue_of(&mut self, fields: &WorkloadFields) -> Result<LocalQueueId, Diagnostic> {
+    fn queue_of(&mut self, fields: &WorkloadFields, cluster: Option<WorkerId>) -> Result<LocalQueueId, Diagnostic> {
         let namespace = fields.namespace.as_deref();
+        let find = |names: &Catalog| match &fields.queue {
+            Some(name) => names.find_queue(namespace, name),
+            None => names.only_queue(namespace),
+        };
         // A branch that moves or renames a LocalQueue does not change where users send their jobs.
-        let in_baseline = match &fields.queue {
-            Some(name) => self.baseline.find_queue(namespace, name)?,
-            None => self.baseline.only_queue(namespace)?,
-        };
-        if let Some(queue) = in_baseline {
-            return Ok(self.names.local_queues.id(&self.baseline.local_queues.table()[queue]));
+        let baseline = cluster.is_none().then_some(&self.baseline);
+        let home = self.other_home(cluster).map(|home| &home.names);
+        for names in baseline.into_iter().chain(home) {
+            if let Some(queue) = find(names)? {
+                return Ok(self.names.local_queues.id(&names.local_queues.table()[queue]));
+            }
         }
-        let name = match &fields.queue {
-            Some(name) => name.as_str(),
-            None => match self.names.only_queue(namespace)? {
-                Some(queue) => return Ok(queue),
-                None => MAIN,
-            },
-        };
-        let found = self.names.find_queue(namespace, name)?;
+        let found = if home.is_none() { find(self.names)? } else { None };
+        let name = fields.queue.as_deref().unwrap_or(MAIN);
         let (namespace, name) = name.split_once('/').unwrap_or((namespace.unwrap_or(DEFAULT_NAMESPACE), name));
         Ok(found.unwrap_or_else(|| self.names.local_queue(namespace, name)))
     }
 
     /// The workload's priority. A dump has both a class and a number; the class takes precedence if it is defined.
-    fn priority_of(&mut self, fields: &WorkloadFields, at: KeyPlace) -> Result<i32, Diagnostic> {
-        if self.charges.has_default_class
-            && let Some(priority) = default_priority(self.names, self.warnings, fields, at)
+    fn priority_of(
+        &mut self,
+        fields: &WorkloadFields,
+        cluster: Option<WorkerId>,
+        at: KeyPlace,
+    ) -> Result<i32, Diagnostic> {
+        let home = self.other_home(cluster);
+        let (names, charges) = home.map_or((&*self.names, self.charges), |home| (&home.names, &home.charges));
+        if charges.has_default_class
+            && let Some(priority) = default_priority(names, self.warnings, fields, at)
         {
             return Ok(priority);
         }
         let Some(class) = &fields.priority_class else {
-            return Ok(fields.priority.unwrap_or(self.names.default_priority));
+            return Ok(fields.priority.unwrap_or(names.default_priority));
         };
         let meant: Vec<_> = Identity::priority_classes(class).collect();
-        let defined = meant.iter().find_map(|each| self.names.priorities.get(each).copied());
+        let defined = meant.iter().find_map(|each| names.priorities.get(each).copied());
         if let Some(priority) = defined.or(fields.priority) {
             return Ok(priority);
         }
         let (name, what) = (&meant[0].name, if let [only] = &meant[..] { only.kind.word() } else { "priority class" });
         let (alike, others): (Vec<_>, Vec<_>) =
-            self.names.priorities.keys().partition(|each| meant.iter().any(|one| one.kind == each.kind));
+            names.priorities.keys().partition(|each| meant.iter().any(|one| one.kind == each.kind));
         let known = alike.iter().map(|each| each.name.as_str()).filter(|name| !name.starts_with("system-"));
         let mut error = suggest::unknown(what, name, known).at(&at("priorityClass"));
         if others.iter().any(|each| each.name == *name) {

@@ -13,6 +13,8 @@ const OBJECT_KEYS: &[&str] = &["apiVersion", "kind", "metadata", "spec"];
 pub struct Warnings {
     /// The scenario's own file.
     pub home: Place,
+    /// What goes before a key of this cluster in `--set`: `workers[NAME].`, or nothing.
+    pub key_prefix: String,
     pub list: Vec<Diagnostic>,
     pub unknown_keys: Vec<UnknownKey>,
 }

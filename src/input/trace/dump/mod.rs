@@ -122,7 +122,7 @@ pub fn read(texts: Texts, spec: &super::spec::TraceSettings) -> Result<Trace, Di
     trace.warnings.extend(unmodelled.into_iter().map(|(text, line)| source.file.line(line).not_modelled(text)));
     trace.warnings.push(shown.warning(source.file));
     trace.real_timeout = shown.timeout;
-    trace.owners = owners;
+    (trace.owners, trace.shows_workloads) = (owners, true);
     if let Some(calendar) = trace.calendar.as_mut().filter(|_| source.spec.to.is_none()) {
         calendar.last = shown.cut;
     }

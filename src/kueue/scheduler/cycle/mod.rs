@@ -383,7 +383,7 @@ fn requeue(context: &mut SchedulerContext, run_queue: &mut CohortRunQueue, entry
     let (queue, tree) = (context.queues.queue_mut(cluster_queue), &mut run_queue.trees[entry.root]);
     let next_flavors = &nomination.assignment.next_flavors;
     let awaits_targets = matches!(outcome, EntryOutcome::Preempting | EntryOutcome::DeferredFit);
-    let paused = !awaits_targets && !next_flavors.is_empty();
+    let paused = !awaits_targets && outcome != EntryOutcome::Gated && !next_flavors.is_empty();
     let last = paused.then(|| LastAssignment { shape: key.shape, next_flavors: next_flavors.clone(), generation });
     queue.set_last_assignment(key.workload, last);
     if awaits_targets {
@@ -391,8 +391,8 @@ fn requeue(context: &mut SchedulerContext, run_queue: &mut CohortRunQueue, entry
     } else {
         queue.stop_preempting(context.store, key.workload);
     }
-    if outcome == EntryOutcome::Failed && !queue.strict && !paused && !retried_since {
-        if context.store.scenario.settings.gates.scheduling_equivalence_hashing {
+    if matches!(outcome, EntryOutcome::Failed | EntryOutcome::Gated) && !queue.strict && !paused && !retried_since {
+        if outcome == EntryOutcome::Failed && context.store.scenario.settings.gates.scheduling_equivalence_hashing {
             context.queues.fail(cluster_queue, &key);
         } else {
             context.queues.fail_alone(cluster_queue, &key);

@@ -7,7 +7,9 @@ use crate::kueue::scheduler::entry::{Entry, EntryOutcome, Nomination, Target};
 use crate::kueue::scheduler::nominate::Nominator;
 use crate::kueue::scheduler::snapshot::Snapshot;
 use crate::kueue::scheduler::undo_log::WorkloadUsage;
+use crate::kueue::store::PreemptionGate;
 use crate::model::{Eviction, PreemptionPolicy};
+use crate::runtime::WorkloadChange;
 
 impl Cycle {
     /// Decides whether the entry is admitted, preempts, is skipped or fails (Kueue's `processEntry`).
@@ -27,6 +29,10 @@ impl Cycle {
                 self.log.add(context.cache, WorkloadUsage { quota: reserved, ..usage });
             }
             return EntryOutcome::Failed;
+        }
+        if !targets.is_empty() && context.store.workloads[entry.key.workload].gate == PreemptionGate::Closed {
+            context.rt.changed(entry.key.workload.job, WorkloadChange::BlockedOnGate);
+            return EntryOutcome::Gated;
         }
         if targets.iter().chain(replaced).any(|target| self.preempted_workloads.contains(&target.workload)) {
             return EntryOutcome::Skipped;
