@@ -11,9 +11,10 @@ pub struct Latency {
     pub pod_removal: Dist,
     pub job_status: Dist,
     pub requeue_batch: Dist,
+    pub sync_workers: Dist,
     pub worker_request: Dist,
-    /// The reactions whose latency is part of another's. Zero unless `explore` draws it.
-    pub prompt: Dist,
+    /// Zero unless `explore` draws it.
+    pub reset_pods_ready: Dist,
 }
 
 impl Latency {
@@ -25,15 +26,17 @@ impl Latency {
         pod_removal: Dist::ZERO,
         job_status: Dist::ZERO,
         requeue_batch: Dist::ZERO,
+        sync_workers: Dist::ZERO,
         worker_request: Dist::ZERO,
-        prompt: Dist::ZERO,
+        reset_pods_ready: Dist::ZERO,
     };
 
     pub fn of(&self, reaction: Reaction) -> Dist {
         match reaction {
             Reaction::Scheduler => self.scheduler,
             Reaction::Cycle => self.cycle,
-            Reaction::ResetPodsReady | Reaction::SyncWorkers => self.prompt,
+            Reaction::ResetPodsReady => self.reset_pods_ready,
+            Reaction::SyncWorkers => self.sync_workers,
             Reaction::WorkerRequest => self.worker_request,
             Reaction::PodPlacement => self.pod_placement,
             Reaction::PodRemoval => self.pod_removal,
@@ -58,7 +61,8 @@ impl Default for Latency {
             job_status: Dist::Fixed(Duration::SECOND),
             requeue_batch: Dist::Fixed(Duration::SECOND),
             worker_request: Dist::Fixed(Duration(100)),
-            prompt: Dist::ZERO,
+            sync_workers: Dist::Fixed(Duration(30)),
+            reset_pods_ready: Dist::ZERO,
         }
     }
 }

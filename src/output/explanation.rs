@@ -360,6 +360,7 @@ impl<'a> ExplanationWriter<'a> {
             Cause::Workers => "holding the manager's quota, and waiting for a worker to admit it",
             Cause::StartingOnWorker => "admitted, and waiting for its pods to be ready on the worker",
             Cause::PreemptionGate => "waiting for the manager to let it preempt",
+            Cause::NotPicked => "admitted, and waiting for the manager to pick a worker",
             Cause::NotAsked => "not sent to this worker",
             Cause::ControlPlane => "waiting for Kueue to react",
         }

@@ -2,7 +2,6 @@
 
 use serde_json::{Value, json};
 
-use super::Site;
 use crate::engine::mix;
 use crate::kueue::Shortcuts;
 use crate::model::{EventName, Note, Scenario};
@@ -46,7 +45,7 @@ fn pool(mut keys: Value) -> Value {
 
 fn run(scenario: &Scenario, shortcuts: Shortcuts) -> Log {
     let mut log = Log::default();
-    super::run_sites(vec![Site::new(scenario, scenario.seed, &mut log, shortcuts)]).unwrap();
+    super::run_with(scenario, scenario.seed, &mut log, shortcuts).unwrap();
     log
 }
 

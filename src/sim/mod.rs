@@ -6,6 +6,8 @@ mod backlogs;
 mod cloud_properties;
 mod fleet;
 #[cfg(test)]
+mod fleet_properties;
+#[cfg(test)]
 mod properties;
 #[cfg(test)]
 mod referee;

@@ -8,13 +8,11 @@ use super::referee::Referee;
 use crate::kueue::Shortcuts;
 use crate::model::{Amount, Decisions, Event, EventKind, Id, JobId, Note, Scenario, Sink, SinkOptions, Time};
 use crate::runtime::KueueTask;
-use crate::testing::{
-    Log, Mix, for_each_of, for_each_scenario, for_each_seed, random_scenario, random_scenario_of, seeds,
-};
+use crate::testing::{Log, Mix, for_each_scenario, for_each_seed, random_scenario, random_scenario_of};
 
 fn timeline(scenario: &Scenario, shortcuts: Shortcuts, wants: SinkOptions) -> Vec<Event> {
     let mut log = Log { wants, ..Log::default() };
-    super::run_sites(vec![Site::new(scenario, scenario.seed, &mut log, shortcuts)]).unwrap();
+    super::run_with(scenario, scenario.seed, &mut log, shortcuts).unwrap();
     log.events.retain(|event| !event.kind.name().is_step());
     log.events
 }
@@ -75,34 +73,6 @@ fn neither_running_again_nor_watching_changes_the_timeline() {
         let first = timeline(&scenario, Shortcuts::All, SinkOptions::default());
         for wants in [SinkOptions::default(), decisions, everything] {
             assert_same(seed, &first, &timeline(&scenario, Shortcuts::All, wants));
-        }
-    });
-}
-
-/// Keeps a site's events, and checks that no site has gone further in time.
-struct OnOneClock<'a> {
-    events: Vec<Event>,
-    latest: &'a Cell<Time>,
-}
-
-impl Sink for OnOneClock<'_> {
-    fn event(&mut self, event: &Event) {
-        assert!(self.latest.replace(event.time) <= event.time);
-        self.events.push(event.clone());
-    }
-}
-
-#[test]
-fn two_sites_in_one_run_have_the_timelines_that_they_have_alone() {
-    for_each_of(seeds(60), |seed| {
-        let scenarios = [random_scenario_of(Mix::Everything, seed), random_scenario_of(Mix::Topology, seed + 1)];
-        let latest = Cell::new(Time::ZERO);
-        let mut sinks = [(); 2].map(|()| OnOneClock { events: Vec::new(), latest: &latest });
-        let pairs = scenarios.iter().zip(&mut sinks);
-        let sites = pairs.map(|(scenario, sink)| Site::new(scenario, scenario.seed, sink, Shortcuts::All));
-        super::run_sites(sites.collect()).unwrap();
-        for (scenario, sink) in scenarios.iter().zip(&sinks) {
-            assert_same(seed, &sink.events, &timeline(scenario, Shortcuts::All, SinkOptions::default()));
         }
     });
 }

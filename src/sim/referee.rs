@@ -69,7 +69,10 @@ impl<'s> ObjectsUntil<'s> {
                     self.queues.insert(*id, spec);
                     self.nodes.insert(RefereeNode::Queue(*id), &spec.quota);
                 }
-                Object::Flavor(..) | Object::AdmissionCheck(..) | Object::RequestConfig(..) => {}
+                Object::Flavor(..)
+                | Object::AdmissionCheck(..)
+                | Object::RequestConfig(..)
+                | Object::MultiKueueConfig(..) => {}
             }
         }
     }

@@ -4,6 +4,7 @@ mod random;
 mod random_cloud;
 mod random_devices;
 mod random_elastic;
+mod random_fleet;
 mod random_jobs;
 mod random_release;
 mod random_scheduler;
@@ -16,6 +17,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 pub use self::random::{Mix, random_scenario, random_scenario_of};
 pub use self::random_cloud::cloud_seed;
+pub use self::random_fleet::{alone_and_in_a_fleet, random_fleet};
 pub use self::work::{Work, count, work_of};
 use crate::input::{Request, Source};
 use crate::model::{Event, Note, Scenario, Sink, SinkOptions, Time};

@@ -70,6 +70,8 @@ pub enum Cause {
     StartingOnWorker,
     /// A worker's copy would preempt, and the manager has not let it.
     PreemptionGate,
+    /// A worker's copy is admitted, and the manager has yet to pick a worker.
+    NotPicked,
     /// The worker has no copy of the job.
     NotAsked,
     /// Kueue's own reaction times.

@@ -56,7 +56,11 @@ impl Observer for FleetExplainer {
     fn note(&mut self, tracker: &Tracker, time: Time, note: &Note, moved: Option<StageChange>) {
         let job = self.own.workload;
         let step = match *note {
-            Note::Won { workload, worker } if workload == job => StoryStep::Won(*self.winner.insert(worker)),
+            Note::Won { workload, worker } if workload == job => {
+                self.before_worker(tracker, worker, time);
+                self.workers[worker].has_job = true;
+                StoryStep::Won(*self.winner.insert(worker))
+            }
             Note::GateOpened { workload, worker } if workload == job => StoryStep::GateOpened(worker),
             Note::StatusRefused { workload, worker } if workload == job => StoryStep::StatusRefused(worker),
             Note::Connection { worker, is_up } if self.winner == Some(worker) => StoryStep::Connection(worker, is_up),

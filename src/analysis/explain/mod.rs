@@ -63,6 +63,8 @@ pub struct Explainer {
     workload: JobId,
     /// Whether the Workload is a worker's copy, which may come and go many times.
     is_copy: bool,
+    /// Whether the copy has won, and so has a Job.
+    has_job: bool,
     /// Whether the workload has finished or been deleted.
     over: bool,
     /// When the workload was deactivated, if it still is.
@@ -105,6 +107,7 @@ impl Explainer {
         Explainer {
             workload,
             is_copy: false,
+            has_job: false,
             over: false,
             deactivated: None,
             clock: scenario.workloads[workload].submit,
@@ -289,6 +292,7 @@ impl Explainer {
     fn charge(&mut self, tracker: &Tracker) -> BlamedCause {
         let cause = match tracker.stage(self.workload) {
             Stage::Absent if self.is_copy => Cause::NotAsked,
+            Stage::NoNode if self.is_copy && !self.has_job => Cause::NotPicked,
             Stage::Checks if tracker.setup.dispatches(self.workload) => Cause::Workers,
             Stage::NoNode if tracker.setup.dispatches(self.workload) => Cause::StartingOnWorker,
             stage if let Some(cause) = self.capacity.cause(stage, self.clock) => cause,
@@ -348,7 +352,9 @@ impl Explainer {
         self.deactivated = matches!(to, Stage::Deactivated { .. }).then_some(event.time);
         match event.kind {
             EventKind::Finished(_) | EventKind::Deleted => self.over = !self.is_copy,
-            EventKind::Created if self.is_copy => (self.preemptor, self.check_says_retry) = (None, false),
+            EventKind::Created if self.is_copy => {
+                (self.preemptor, self.check_says_retry, self.has_job) = (None, false, false)
+            }
             EventKind::Evicted { by, .. } => self.preemptor = by,
             EventKind::CheckAnswered(_, CheckState::Retry) => self.check_says_retry = true,
             EventKind::QuotaReserved(_)

@@ -51,9 +51,12 @@ fn randomise_latencies(scenario: &mut Scenario, spread: f64) {
     if latency.cycle == Dist::ZERO {
         latency.cycle = Dist::Fixed(latency.scheduler.median().scaled(CYCLE_SHARE));
     }
-    latency.prompt = latency.controller;
-    let Latency { controller, scheduler, cycle, pod_placement, pod_removal, worker_request, prompt, .. } = latency;
-    for delay in [controller, scheduler, cycle, pod_placement, pod_removal, worker_request, prompt] {
+    latency.reset_pods_ready = latency.controller;
+    let Latency { controller, scheduler, cycle, pod_placement, pod_removal, reset_pods_ready, .. } = latency;
+    let of_fleet = [&mut latency.sync_workers, &mut latency.worker_request];
+    for delay in
+        [controller, scheduler, cycle, pod_placement, pod_removal, reset_pods_ready].into_iter().chain(of_fleet)
+    {
         *delay = Dist::LogNormal { median: delay.median(), p95: delay.median().scaled(spread) };
     }
 }

@@ -162,9 +162,13 @@ impl<'a> Controller<'a> {
             }
             _ => {}
         }
-        self.nominate_next(sites, job);
+        // A dispatch begins with requests of its own: the nominations are written before any copy.
+        if change == WorkloadChange::Event(EventName::QuotaReserved) {
+            dispatch.turn.busy_until = sites.reaction_time(Reaction::WorkerRequest, job);
+        }
         let time = sites.reaction_time(Reaction::SyncWorkers, job);
         self.add(job, time);
+        self.nominate_next(sites, job);
     }
 
     /// A change on a worker is reconciled with the next batch, if the manager is watching that worker.

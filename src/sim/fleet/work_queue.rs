@@ -39,6 +39,10 @@ impl Controller<'_> {
     }
 
     pub(super) fn enter(&mut self, sites: &mut Sites, job: JobId) {
+        let Some(dispatch) = self.dispatches.get(job) else { return };
+        if dispatch.turn.busy_until > sites.now {
+            return self.at(dispatch.turn.busy_until, FleetTask::Enter(job));
+        }
         self.work_queue.waiting.push_back(job);
         self.take_turns(sites);
     }

@@ -222,6 +222,8 @@ pub struct LatencyFields {
     pub job_status: Option<Timing>,
     /// From freed quota to the retry of inadmissible workloads.
     pub requeue_batch: Option<Timing>,
+    /// From a change to a Workload of a fleet's manager to MultiKueue's reconcile.
+    pub sync_workers: Option<Timing>,
     /// The writes of a fleet's manager to its workers, in one reconcile.
     pub worker_request: Option<Timing>,
 }

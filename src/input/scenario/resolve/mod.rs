@@ -166,8 +166,8 @@ fn resolve_cluster(
     }
     let trace = jobs.trace.as_deref();
     let has_runner = trace.is_some_and(|trace| trace.has_runner);
-    let is_limited = Latency { worker_request: Dist::ZERO, ..latency } != Latency::NONE
-        || document.find("kueue.clientConnection").is_some();
+    let of_one_cluster = Latency { sync_workers: Dist::ZERO, worker_request: Dist::ZERO, ..latency };
+    let is_limited = of_one_cluster != Latency::NONE || document.find("kueue.clientConnection").is_some();
     let client = configured.settings.client.filter(|_| is_limited).map(|limit| ClientLimit { has_runner, ..limit });
     let mut multikueue = configured.settings.multikueue;
     multikueue.client.take_if(|_| !is_limited);
@@ -258,6 +258,7 @@ fn latency(raw: Option<&At<LatencyFields>>, defaults: Latency) -> Result<Latency
         pod_removal: or(raw.pod_removal, defaults.pod_removal)?,
         job_status: or(raw.job_status, defaults.job_status)?,
         requeue_batch: or(raw.requeue_batch, defaults.requeue_batch)?,
+        sync_workers: or(raw.sync_workers, defaults.sync_workers)?,
         worker_request: or(raw.worker_request, defaults.worker_request)?,
         ..defaults
     })
