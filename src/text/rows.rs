@@ -9,7 +9,7 @@ pub struct TimelineCells {
     /// `NAME@WORKER` for a Workload on a worker.
     pub workload: String,
     /// The length of `@WORKER`, or 0.
-    suffix: usize,
+    pub suffix: usize,
     pub event: String,
     /// The filled cells of [`DETAILS`] in words, but for `by`.
     pub details: String,
