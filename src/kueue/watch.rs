@@ -150,6 +150,7 @@ impl<'a> Kueue<'a> {
             return outage.tainted_nodes.push((node, state));
         }
         if has_changed {
+            self.scheduler.stranding.taints_changed(&mut self.cache);
             self.node_controller.node_changed(rt, self.cache.topology.flavors_of(node));
             self.cache.changes.push_back(Change::Topology);
             self.notify_scheduler(rt);

@@ -130,3 +130,16 @@ fn cycles_that_must_find_no_placement_are_skipped() {
 fn skipped_cycles_change_no_note_about_placements() {
     for_each_of(seeds(30), |seed| assert_as_plain(&random_scenario_of(Mix::Topology, seed)));
 }
+
+#[test]
+fn free_room_on_a_tainted_node_does_not_count_as_scattered() {
+    let scenario = scenario(include_str!("../../tests/regressions/shortcuts/taint-while-waiting.yaml"));
+    let mut changes = Vec::new();
+    for (time, note) in run(&scenario, Shortcuts::All).notes {
+        if let Note::Scattered { workload, is_scattered } = note {
+            changes.push((time.0 / 60_000, workload.0, is_scattered));
+        }
+    }
+    assert_eq!(changes, [(1, 3, true), (2, 3, false), (62, 3, true)]);
+    assert_as_plain(&scenario);
+}

@@ -10,9 +10,10 @@ use smallvec::SmallVec;
 
 use super::assignment::{Assignment, NoFitReason};
 use super::entry::Entry;
-use crate::kueue::cache::{Cache, FreeTotal};
+use crate::kueue::cache::{Cache, FreeTotal, PodSetRequest};
 use crate::model::{
-    Amount, ClusterQueueId, FlavorId, FlavorResource, JobId, Note, Resources, SharedSort, TopologyFailure, WorkloadId,
+    Amount, ClusterQueueId, FlavorId, FlavorResource, JobId, Note, Resources, ShapeId, SharedSort, TopologyFailure,
+    WorkloadId,
 };
 use crate::runtime::KueueRuntime;
 
@@ -35,6 +36,8 @@ struct Supply {
 /// A head that found no topology placement.
 struct Waiter {
     flavor: FlavorId,
+    shape: ShapeId,
+    requests: SmallVec<[PodSetRequest; 2]>,
     /// Each index into `Stranding::supplies` that the head draws on, with the amount.
     needs: Vec<(usize, Amount)>,
     /// How many of `needs` are not met, and how many of those are for quota.
@@ -56,7 +59,8 @@ pub struct Stranding {
     changed: Vec<WorkloadId>,
     /// The free capacity in the last `Note::Stranded`.
     last_noted: Resources,
-    has_new_waiter: bool,
+    /// A waiter is new or may use other nodes, so the next review reads the nodes even if as much is free as before.
+    must_read_nodes: bool,
 }
 
 impl Stranding {
@@ -65,32 +69,62 @@ impl Stranding {
         let Some(NoFitReason::Topology(flavor, TopologyFailure::NoRoom(shortfall))) = assignment.no_fit else { return };
         let head = entry.key.workload;
         let quota = assignment.usage.iter().map(|&(key, amount)| (Source::Quota(entry.cluster_queue, key), amount));
-        let room = cache.topology.needs_in_all(flavor, entry.first_shape, &assignment.requests);
-        let sources = quota.chain(room.into_iter().map(|(total, amount)| (Source::Nodes(total), amount)));
-        let needs: Vec<_> = sources.map(|(source, amount)| (self.supply_of(source), amount)).collect();
+        let mut needs: Vec<_> = quota.map(|(source, amount)| (self.supply_of(source), amount)).collect();
+        let (shape, requests) = (entry.first_shape, &assignment.requests);
+        self.add_node_needs(&mut needs, cache.topology.needs_in_all(flavor, shape, requests));
         let is_scattered = match self.waiters.get(&head) {
-            Some(known) if known.flavor == flavor && known.needs == needs => return,
+            Some(known) if known.flavor == flavor && known.needs == needs && known.requests[..] == requests[..] => {
+                return;
+            }
             Some(known) => known.is_scattered,
             None => {
-                self.has_new_waiter = true;
+                self.must_read_nodes = true;
                 rt.note(Note::NoPlacement { head: head.job, flavor, shortfall });
                 false
             }
         };
         self.forget(head);
-        let (mut unmet, mut unmet_quota) = (0, 0);
-        for &(index, amount) in &needs {
+        let requests = SmallVec::from_slice(requests);
+        let waiter =
+            Waiter { flavor, shape, requests, needs, unmet: 0, unmet_quota: 0, is_scattered, is_in_changed: false };
+        self.insert(head, waiter);
+    }
+
+    /// Works out again which nodes each waiter may use. That cannot be left to the waiter's next cycle, which may be
+    /// skipped or never come.
+    #[cold]
+    pub fn taints_changed(&mut self, cache: &mut Cache) {
+        let mut workloads: Vec<_> = self.waiters.keys().copied().collect();
+        workloads.shared_sort();
+        for workload in workloads {
+            let Some(mut waiter) = self.remove(workload) else { continue };
+            waiter.needs.retain(|&(index, _)| matches!(self.supplies[index].source, Source::Quota(..)));
+            let room = cache.topology.needs_in_all(waiter.flavor, waiter.shape, &waiter.requests);
+            self.add_node_needs(&mut waiter.needs, room);
+            self.insert(workload, waiter);
+            self.must_read_nodes = true;
+        }
+    }
+
+    fn add_node_needs(&mut self, needs: &mut Vec<(usize, Amount)>, room: Vec<(FreeTotal, Amount)>) {
+        needs.extend(room.into_iter().map(|(total, amount)| (self.supply_of(Source::Nodes(total)), amount)));
+    }
+
+    /// Enters the waiter's needs in the supplies, and counts those that are not met.
+    fn insert(&mut self, workload: WorkloadId, mut waiter: Waiter) {
+        (waiter.unmet, waiter.unmet_quota, waiter.is_in_changed) = (0, 0, true);
+        for &(index, amount) in &waiter.needs {
             let supply = &mut self.supplies[index];
-            if supply.needs.insert((amount, head)) && amount > supply.amount {
-                unmet += 1;
-                unmet_quota += i32::from(matches!(supply.source, Source::Quota(..)));
+            if supply.needs.insert((amount, workload)) && amount > supply.amount {
+                waiter.unmet += 1;
+                waiter.unmet_quota += i32::from(matches!(supply.source, Source::Quota(..)));
             }
         }
-        if unmet_quota == 0 {
-            self.within_quota.insert((flavor, head));
+        if waiter.unmet_quota == 0 {
+            self.within_quota.insert((waiter.flavor, workload));
         }
-        self.changed.push(head);
-        self.waiters.insert(head, Waiter { flavor, needs, unmet, unmet_quota, is_scattered, is_in_changed: true });
+        self.changed.push(workload);
+        self.waiters.insert(workload, waiter);
     }
 
     fn supply_of(&mut self, source: Source) -> usize {
@@ -101,11 +135,16 @@ impl Stranding {
     }
 
     pub fn forget(&mut self, workload: WorkloadId) {
-        let Some(waiter) = self.waiters.remove(&workload) else { return };
+        self.remove(workload);
+    }
+
+    fn remove(&mut self, workload: WorkloadId) -> Option<Waiter> {
+        let waiter = self.waiters.remove(&workload)?;
         self.within_quota.remove(&(waiter.flavor, workload));
-        for (index, amount) in waiter.needs {
+        for &(index, amount) in &waiter.needs {
             self.supplies[index].needs.remove(&(amount, workload));
         }
+        Some(waiter)
     }
 
     /// Notes the free capacity in the waiters' flavors, if it has changed since the last note.
@@ -123,7 +162,7 @@ impl Stranding {
             Source::Nodes(_) => None,
         });
         let free = cache.topology.free_in(&self.flavors_within_quota());
-        if std::mem::take(&mut self.has_new_waiter) || free != self.last_noted {
+        if std::mem::take(&mut self.must_read_nodes) || free != self.last_noted {
             self.read_supplies(|source| match source {
                 Source::Quota(..) => None,
                 Source::Nodes(total) => Some(cache.topology.free_total(total)),
