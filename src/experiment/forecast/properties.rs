@@ -25,11 +25,15 @@ fn as_objects_hold_it(mut scenario: Scenario, cut: Time) -> Scenario {
         workload.submit = next.max(Time(whole(Duration(workload.submit.0)).0));
         next = workload.submit + Duration::SECOND;
         fix(&mut workload.runtime);
+        // No object holds which of two timers was set first, so a limit must not fall in the instant in which the work
+        // ends. A limit counts from a whole second, and falls 1 ms after one. Work can begin 1 ms after one too.
+        if scenario.behaviours[workload.behaviour].max_execution_time.median() != Duration::NEVER {
+            workload.runtime = Dist::Fixed(workload.runtime.median() + Duration(2));
+        }
     }
     for behaviour in scenario.behaviours.values_mut() {
         (behaviour.termination, behaviour.resubmit) = (Dist::ZERO, Dist::NEVER);
         (behaviour.completions, behaviour.pod_priority, behaviour.elastic) = Default::default();
-        // So that the limit never falls in the very instant in which the work ends.
         behaviour.max_execution_time = Dist::Fixed(behaviour.max_execution_time.median() + Duration(1));
         let answers = behaviour.checks.iter_mut().flat_map(|(_, answers)| answers).map(|answer| &mut answer.after);
         behaviour.startup.iter_mut().chain(answers).for_each(fix);
@@ -122,8 +126,8 @@ fn what_falls_in_one_instant_keeps_its_order() {
 #[test]
 fn a_resumed_run_goes_on_as_the_uncut_one() {
     // In the first two, a stock-out keeps one pod set of a workload waiting, and not the other. In the third, a check
-    // begins in the middle of a second.
-    let cuts: Vec<_> = [1436, 2256, 1465].into_iter().chain(seeds(150)).collect();
+    // begins in the middle of a second. In the fourth, work that is as long as its limit begins 1 ms late.
+    let cuts: Vec<_> = [1436, 2256, 1465, 2089].into_iter().chain(seeds(150)).collect();
     let cases = cuts.len() as u64;
     let (mut unchanged, mut evictions, mut failed) = (0, 0, Vec::new());
     for seed in cuts {
