@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::analysis::metrics::Figures;
 use crate::experiment::Simulation;
 use crate::input::{Diagnostic, Override, Request, Resolved, Source};
-use crate::model::{self, AsStr, Metric, Names, Sink};
+use crate::model::{self, AsStr, Metric, Sink, WorkerId};
 
 /// A scenario with its manifests and trace, read and checked.
 pub struct Scenario {
@@ -32,6 +32,8 @@ pub struct Event {
     pub name: &'static str,
     /// Such as `PodsReadyTimeout`; empty for an event that has none.
     pub reason: &'static str,
+    /// In a fleet, the worker whose Workload has the event. `None` for the manager, and where there are no workers.
+    pub cluster: Option<String>,
 }
 
 /// Bad input, a limit or a stuck clock. Its text names the place and the fix.
@@ -64,7 +66,7 @@ impl Scenario {
     /// Runs it to its end. The same seed gives the same run.
     pub fn run(&self, seed: u64) -> Result<Run, Error> {
         let scenario = &self.resolved.scenario;
-        let mut timeline = Timeline(&scenario.names, Vec::new());
+        let mut timeline = Timeline(scenario, Vec::new());
         let run = Simulation::new(scenario, seed).sink(Some(&mut timeline)).measure();
         Ok(Run { figures: run.map_err(|halted| Error(halted.0))?.measured.figures, timeline: timeline.1 })
     }
@@ -87,11 +89,26 @@ impl Run {
     }
 }
 
-struct Timeline<'a>(&'a Names, Vec<Event>);
+struct Timeline<'a>(&'a model::Scenario, Vec<Event>);
+
+impl Timeline<'_> {
+    fn add(&mut self, worker: Option<WorkerId>, model::Event { time, workload, kind, .. }: &model::Event) {
+        self.1.push(Event {
+            seconds: time.seconds(),
+            workload: self.0.names.workloads[*workload].into(),
+            name: kind.name().word(),
+            reason: kind.reason(),
+            cluster: worker.map(|worker| self.0.workers[worker].name.clone()),
+        });
+    }
+}
 
 impl Sink for Timeline<'_> {
-    fn event(&mut self, model::Event { time, workload, kind, .. }: &model::Event) {
-        let workload = self.0.workloads[*workload].into();
-        self.1.push(Event { seconds: time.seconds(), workload, name: kind.name().word(), reason: kind.reason() });
+    fn event(&mut self, event: &model::Event) {
+        self.add(None, event);
+    }
+
+    fn worker_event(&mut self, worker: WorkerId, event: &model::Event) {
+        self.add(Some(worker), event);
     }
 }

@@ -31,13 +31,25 @@ impl Axis {
         self.set(0).is_of_pods_ready()
     }
 
-    /// The value that the key has in the scenario, if it is the release, a switch, a capacity or a `waitForPodsReady` field.
+    /// The value that the key has in the scenario, if it is the release, the dispatcher, a switch, a capacity or a
+    /// `waitForPodsReady` field. `None` for a key of several workers whose values differ.
     pub fn value_in(&self, scenario: &Scenario) -> Option<String> {
+        let set = self.set(0);
+        let own = Axis { key: set.key_on_cluster().to_owned(), values: Vec::new() };
+        let clusters = scenario.named_clusters().filter(|&(worker, _)| set.is_for(worker));
+        let mut values = clusters.map(|(_, cluster)| own.value_on_cluster(cluster));
+        values.next()?.filter(|first| values.all(|value| value.as_ref() == Some(first)))
+    }
+
+    fn value_on_cluster(&self, scenario: &Scenario) -> Option<String> {
         let settings = &scenario.settings;
         let is_usage_based = |object: &Object| matches!(object, Object::ClusterQueue(_, spec) if spec.usage_based);
         let switch = |is_on| Some(if is_on { "on" } else { "off" }.into());
         match self.key.split('[').next() {
             Some("release") => return Some(settings.release.to_string()),
+            Some("dispatcher") => return Some(settings.multikueue.dispatcher.word().into()),
+            Some("stepSize") => return Some(settings.multikueue.step_size.to_string()),
+            Some("workerLostTimeout") => return Some(settings.multikueue.worker_lost_timeout.to_string()),
             Some("capacity") => return Some("1".into()),
             Some("waitForPodsReady") => return switch(settings.pods_ready.is_some()),
             Some("fairSharing") => return switch(settings.fair_sharing.is_some()),

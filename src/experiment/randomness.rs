@@ -1,7 +1,6 @@
 //! Whether a scenario's outcome depends on the seed.
 
 use super::measure;
-use crate::analysis::metrics::Measured;
 use crate::model::{Behaviour, Dist, Reply, Scenario, TieBreak};
 
 /// Up to this many workloads, other seeds are tried to see whether ties matter.
@@ -12,9 +11,11 @@ pub fn is_random(scenario: &Scenario) -> bool {
     is_plainly_random(scenario) || try_seeds(&[scenario], SEEDS_TRIED).differ
 }
 
-/// Whether the scenario counts as random without running it. A large scenario that breaks ties by UID does.
+/// Whether the scenario counts as random without running it. A large scenario that breaks ties by UID does, as does
+/// one with several workers, between which the seed breaks ties.
 pub fn is_plainly_random(scenario: &Scenario) -> bool {
-    draws_anything(scenario) || scenario.workloads.len() > SMALL && scenario.tie_break == TieBreak::Uid
+    let has_ties = scenario.tie_break == TieBreak::Uid || scenario.workers.len() > 1;
+    scenario.clusters().any(draws_anything) || scenario.workloads.len() > SMALL && has_ties
 }
 
 #[derive(Default)]
@@ -31,9 +32,12 @@ pub fn try_seeds(scenarios: &[&Scenario], most_runs: usize) -> RandomnessCheck {
     for scenario in scenarios.iter().filter(|scenario| scenario.workloads.len() <= SMALL) {
         let mut outcome = |offset: usize| {
             tried.runs += 1;
-            let Measured { figures, lives, .. } = measure(scenario, scenario.seed.wrapping_add(offset as u64)).ok()?;
-            let ends: Vec<_> = lives.values().map(|life| (life.started(), life.finished(), life.outcome())).collect();
-            Some((figures, ends))
+            let run = measure(scenario, scenario.seed.wrapping_add(offset as u64)).ok()?;
+            let ends = run
+                .lives
+                .iter()
+                .map(|(id, life)| (life.started(), life.finished(), life.outcome(), run.cluster_of(id)));
+            Some((ends.collect::<Vec<_>>(), run.figures))
         };
         // A halt is ignored here: the experiment's own runs report it.
         if outcome(0).is_some_and(|first| (1..seeds).any(|offset| outcome(offset).as_ref() != Some(&first))) {

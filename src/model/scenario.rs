@@ -57,6 +57,11 @@ impl Scenario {
         [self].into_iter().chain(self.workers.values().map(|worker| &worker.scenario))
     }
 
+    /// Like [`Self::clusters`], with each worker's name.
+    pub fn named_clusters(&self) -> impl Iterator<Item = (Option<&str>, &Scenario)> {
+        [None].into_iter().chain(self.workers.values().map(|worker| Some(worker.name.as_str()))).zip(self.clusters())
+    }
+
     /// Makes one change to this scenario and to each worker's.
     pub fn change_clusters(&mut self, change: &dyn Fn(&mut Scenario)) {
         change(self);

@@ -1,7 +1,7 @@
 //! Builds the table of differences between two versions of a scenario.
 
 use super::document::TextTable;
-use crate::input::{Difference, DifferenceKind};
+use crate::input::{ChangedCluster, Difference, DifferenceKind};
 
 /// One row for each field.
 pub fn table(differences: &[Difference], caption: String) -> TextTable {
@@ -12,6 +12,9 @@ pub fn table(differences: &[Difference], caption: String) -> TextTable {
             .to_owned()
     };
     let mut table = TextTable::of(differences);
+    if differences.iter().any(|each| each.cluster != ChangedCluster::Only) {
+        table.text("cluster", |each| each.cluster.worker().unwrap_or("(manager)").to_owned());
+    }
     table.text("change", |each| match each.action {
         DifferenceKind::Added => "add",
         DifferenceKind::Removed => "remove",

@@ -17,20 +17,23 @@ pub fn add(document: &mut Document, samples: &Samples) {
     let width = column_width(samples.end);
     let columns = 0..samples.end.0 / width + 1;
     let tick = |column: i64| format!("|{:<1$}", duration(Time(column * width).seconds()), COLUMNS_PER_TICK - 1);
-    let (mut rows, mut used) = (Vec::<(String, String)>::new(), Vec::new());
+    let (mut rows, mut used) = (Vec::<(String, String, String)>::new(), Vec::new());
     for lane in &samples.lanes {
         let marks: Vec<_> = columns.clone().map(|at| mark(lane, Time(at * width), Time((at + 1) * width))).collect();
-        rows.push((lane.name.clone(), marks.iter().map(|&mark| symbol(mark)).collect()));
+        rows.push((lane.name.clone(), lane.workers.join(", "), marks.iter().map(|&mark| symbol(mark)).collect()));
         used.extend(marks);
     }
     for outage in samples.outages.iter().take(MOST_WORKLOADS) {
         let covers = |at: i64| outage.from.0 < (at + 1) * width && at * width < outage.to.0;
         let marks = columns.clone().map(|at| if covers(at) { '!' } else { ' ' });
-        rows.push((format!("({})", outage.what), marks.collect()));
+        rows.push((format!("({})", outage.what), outage.worker.clone().unwrap_or_default(), marks.collect()));
     }
     let mut table = TextTable::of(&rows);
-    table.column(ColumnKind::Workload, "", |(name, _)| name.clone());
-    table.text(String::from_iter(columns.step_by(COLUMNS_PER_TICK).map(tick)), |(_, marks)| marks.clone());
+    table.column(ColumnKind::Workload, "", |(name, ..)| name.clone());
+    if rows.iter().any(|(_, workers, _)| !workers.is_empty()) {
+        table.text("worker", |(_, workers, _)| workers.clone());
+    }
+    table.text(String::from_iter(columns.step_by(COLUMNS_PER_TICK).map(tick)), |(.., marks)| marks.clone());
     document.add_only(Medium::Text, Topic::Figures, table.finish(""));
     used.shared_sort();
     used.dedup();
@@ -66,6 +69,7 @@ fn symbol(mark: LaneMark) -> char {
     match mark {
         LaneMark::Queued => '.',
         LaneMark::Checks => '?',
+        LaneMark::NoWorker => '>',
         LaneMark::NoNode => '-',
         LaneMark::NotReady => '+',
         LaneMark::Running => '#',

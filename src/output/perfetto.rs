@@ -1,10 +1,11 @@
 //! Writes `perfetto.json`: every workload at full detail, in Chrome's Trace Event Format.
 //!
-//! A ClusterQueue is a process with counters, and a workload is a thread of it.
+//! A ClusterQueue is a process with counters, and a workload is a thread of it. In a fleet, each worker has its own.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -12,7 +13,7 @@ use crate::analysis::metrics::{Metrics, QueueState};
 use crate::analysis::samples::{LaneMark, NO_QUEUE};
 use crate::analysis::tracker::{Observer, StageChange, Tracker};
 use crate::experiment::RunOutcome;
-use crate::model::{Amount, Event, Id, JobId, Names, Note, Scenario, SinkOptions, Table, Time};
+use crate::model::{Amount, Event, Id, JobId, Note, Scenario, SharedSort, SinkOptions, Time, WorkerId};
 use crate::text::rows::TimelineCells;
 use crate::write::ResultFile;
 
@@ -39,6 +40,9 @@ impl<'a> TraceEvent<'a> {
     }
 }
 
+/// A job's Workload on a worker or, for `None`, on the scenario's own cluster.
+type TrackKey = (Option<WorkerId>, JobId);
+
 #[derive(Clone, Copy)]
 struct Track {
     /// The process of the ClusterQueue that the workload was submitted to. The track never moves to another.
@@ -54,9 +58,11 @@ pub struct PerfettoWriter<'a> {
     metrics: Option<Metrics<'a>>,
     outcome: io::Result<()>,
     separator: &'static str,
-    names: &'a Names,
+    scenario: &'a Scenario,
+    /// The first process id of each cluster, and then the first id that no process has.
+    first_pids: Vec<usize>,
     steps: bool,
-    tracks: Table<JobId, Option<Track>>,
+    tracks: FxHashMap<TrackKey, Track>,
 }
 
 impl<'a> PerfettoWriter<'a> {
@@ -64,21 +70,44 @@ impl<'a> PerfettoWriter<'a> {
     pub fn new(file: File, scenario: &'a Scenario, steps: bool) -> Self {
         let (mut out, metrics) = (BufWriter::new(file), Metrics::new(scenario, scenario.seed).with_every_queue_state());
         let outcome = write!(out, r#"{},"displayTimeUnit":"ms","traceEvents":["#, FILE.mark);
-        let (names, tracks) = (&scenario.names, Table::filled(scenario.workloads.len(), || None));
-        let mut writer = PerfettoWriter { out, metrics: Some(metrics), outcome, separator: "\n", names, steps, tracks };
-        for (index, name) in names.cluster_queues.values().map(String::as_str).chain([NO_QUEUE]).enumerate() {
-            writer.put(TraceEvent { args: json!({"name": name}), ..TraceEvent::new("M", "process_name", pid(index)) });
+        // Perfetto keeps the process id zero for the idle process.
+        let (tracks, first_pids) = (FxHashMap::default(), vec![1]);
+        let mut writer = PerfettoWriter {
+            out,
+            metrics: Some(metrics),
+            outcome,
+            separator: "\n",
+            scenario,
+            first_pids,
+            steps,
+            tracks,
+        };
+        let prefixes = scenario.workers.values().map(|worker| format!("{}/", worker.name));
+        let mut pid = 1;
+        for (cluster, prefix) in scenario.clusters().zip([String::new()].into_iter().chain(prefixes)) {
+            for name in cluster.names.cluster_queues.values().map(String::as_str).chain([NO_QUEUE]) {
+                let args = json!({"name": format!("{prefix}{name}")});
+                writer.put(TraceEvent { args, ..TraceEvent::new("M", "process_name", pid) });
+                pid += 1;
+            }
+            writer.first_pids.push(pid);
         }
         writer
     }
 
     /// Ends the open slices and writes the counters.
     pub fn finish(mut self, run: &RunOutcome) -> io::Result<()> {
-        for workload in self.tracks.ids() {
-            self.enter(workload, run.measured.ending.time, LaneMark::Gone);
+        let mut open: Vec<_> = self.tracks.keys().copied().collect();
+        open.shared_sort();
+        for key in open {
+            self.enter(key, run.measured.ending.time, LaneMark::Gone);
         }
         if let Some(metrics) = self.metrics.take() {
-            self.put_counters(&metrics.finish(&run.tracker, run.measured.ending).queue_states);
+            let measured = metrics.finish(&run.tracker, run.measured.ending);
+            self.put_counters(None, &measured.queue_states);
+            for (worker, states) in measured.fleet.queue_states.iter() {
+                self.put_counters(Some(worker), states);
+            }
         }
         self.outcome?;
         writeln!(self.out, "\n]}}")?;
@@ -86,13 +115,14 @@ impl<'a> PerfettoWriter<'a> {
     }
 
     /// A counter has an entry only where it changes, and none at all if it stays at zero.
-    fn put_counters(&mut self, states: &[QueueState]) {
-        let mut shown = rustc_hash::FxHashMap::default();
+    fn put_counters(&mut self, worker: Option<WorkerId>, states: &[QueueState]) {
+        let (mut shown, names) = (FxHashMap::default(), &self.scenario.cluster(worker).names);
         for state in states {
-            let (pid, [queued, in_backoff, ..]) = (pid(state.queue.index()), state.workloads);
+            let (pid, [queued, in_backoff, ..]) =
+                (self.first_pids[position(worker)] + state.queue.index(), state.workloads);
             let backlog =
                 [("queued", queued), ("in backoff", in_backoff)].map(|(level, count)| ("backlog", level, count as f64));
-            let quota = self.names.resources.iter().zip(&state.amounts).flat_map(|((id, resource), amounts)| {
+            let quota = names.resources.iter().zip(&state.amounts).flat_map(|((id, resource), amounts)| {
                 let levels = ["quota", "reserved", "ready"].into_iter().zip(amounts);
                 let levels = levels.filter(|(_, amount)| **amount != Amount::UNLIMITED);
                 levels.map(move |(level, amount)| (resource.as_str(), level, amount.units(id)))
@@ -106,20 +136,43 @@ impl<'a> PerfettoWriter<'a> {
         }
     }
 
+    /// `tracker` is that of the event's cluster.
+    fn add_event(&mut self, worker: Option<WorkerId>, tracker: &Tracker, event: &Event, moved: StageChange) {
+        let (key, names) = ((worker, event.workload), &self.scenario.cluster(worker).names);
+        let (tid, row) = (self.tid(key), TimelineCells::of(event, names));
+        let pid = self.tracks.get(&key).map(|track| track.pid).unwrap_or_else(|| {
+            let queue = tracker.setup.cluster_queue_of(event.workload).map_or(names.cluster_queues.len(), Id::index);
+            let (pid, args) = (self.first_pids[position(worker)] + queue, json!({"name": row.workload}));
+            self.tracks.insert(key, Track { pid, mark: LaneMark::Gone, since: event.time });
+            self.put(TraceEvent { tid, args, ..TraceEvent::new("M", "thread_name", pid) });
+            pid
+        });
+        self.enter(key, event.time, LaneMark::on_cluster(&tracker.setup, event.workload, moved.to));
+        if self.steps || !event.kind.name().is_step() {
+            let args = if row.details.is_empty() { Value::Null } else { json!({"details": row.all_details()}) };
+            self.put(TraceEvent { tid, ts: micros(event.time), args, ..TraceEvent::new("i", &row.event, pid) });
+        }
+        // Every job may have a copy on every worker, which is too many to keep.
+        if worker.is_some() && LaneMark::from(moved.to) == LaneMark::Gone {
+            self.tracks.remove(&key);
+        }
+    }
+
     /// Ends the workload's slice, and begins the next.
-    fn enter(&mut self, workload: JobId, time: Time, next: LaneMark) {
-        let Some(Track { pid, mark, since }) = self.tracks[workload].filter(|track| track.mark != next) else { return };
-        self.tracks[workload] = Some(Track { pid, mark: next, since: time });
+    fn enter(&mut self, key: TrackKey, time: Time, next: LaneMark) {
+        let Some(track) = self.tracks.get_mut(&key).filter(|track| track.mark != next) else { return };
+        let Track { pid, mark, since } = *track;
+        *track = Track { pid, mark: next, since: time };
         if mark != LaneMark::Gone && since < time {
-            let (tid, ts) = (self.tid(workload), micros(since));
+            let (tid, ts) = (self.tid(key), micros(since));
             self.put(TraceEvent { tid, ts, dur: Some(micros(time) - ts), ..TraceEvent::new("X", mark.word(), pid) });
         }
     }
 
     /// A workload's thread id. These start above the process ids, since a thread with its process's id is taken for the
     /// main thread.
-    fn tid(&self, workload: JobId) -> Option<usize> {
-        Some(pid(self.names.cluster_queues.len()) + 1 + workload.index())
+    fn tid(&self, (worker, job): TrackKey) -> Option<usize> {
+        Some(self.first_pids.last()? + position(worker) * self.scenario.workloads.len() + job.index())
     }
 
     fn put(&mut self, entry: TraceEvent) {
@@ -138,22 +191,7 @@ impl Observer for PerfettoWriter<'_> {
         if let Some(metrics) = &mut self.metrics {
             metrics.event(tracker, event, moved);
         }
-        let (workload, tid, row) = (event.workload, self.tid(event.workload), TimelineCells::of(event, self.names));
-        let pid = self.tracks[workload].map(|track| track.pid).unwrap_or_else(|| {
-            let pid = pid(tracker.setup.cluster_queue_of(workload).map_or(self.names.cluster_queues.len(), Id::index));
-            self.tracks[workload] = Some(Track { pid, mark: LaneMark::Gone, since: event.time });
-            self.put(TraceEvent {
-                tid,
-                args: json!({"name": row.workload}),
-                ..TraceEvent::new("M", "thread_name", pid)
-            });
-            pid
-        });
-        self.enter(workload, event.time, moved.to.into());
-        if self.steps || !event.kind.name().is_step() {
-            let args = if row.details.is_empty() { Value::Null } else { json!({"details": row.all_details()}) };
-            self.put(TraceEvent { tid, ts: micros(event.time), args, ..TraceEvent::new("i", &row.event, pid) });
-        }
+        self.add_event(None, tracker, event, moved);
     }
 
     fn note(&mut self, tracker: &Tracker, time: Time, note: &Note, moved: Option<StageChange>) {
@@ -161,7 +199,30 @@ impl Observer for PerfettoWriter<'_> {
             metrics.note(tracker, time, note, moved);
         }
         if let Some(moved) = moved {
-            self.enter(moved.workload, time, moved.to.into());
+            self.enter((None, moved.workload), time, moved.to.into());
+        }
+    }
+
+    fn worker_event(&mut self, tracker: &Tracker, worker: WorkerId, event: &Event, moved: StageChange) {
+        if let Some(metrics) = &mut self.metrics {
+            metrics.worker_event(tracker, worker, event, moved);
+        }
+        self.add_event(Some(worker), &tracker.workers[worker], event, moved);
+    }
+
+    fn worker_note(
+        &mut self,
+        tracker: &Tracker,
+        worker: WorkerId,
+        time: Time,
+        note: &Note,
+        moved: Option<StageChange>,
+    ) {
+        if let Some(metrics) = &mut self.metrics {
+            metrics.worker_note(tracker, worker, time, note, moved);
+        }
+        if let Some(moved) = moved {
+            self.enter((Some(worker), moved.workload), time, moved.to.into());
         }
     }
 
@@ -170,9 +231,9 @@ impl Observer for PerfettoWriter<'_> {
     }
 }
 
-/// The process id of the ClusterQueue with that index. Perfetto keeps zero for the idle process.
-fn pid(queue: usize) -> usize {
-    queue + 1
+/// The cluster's place in `Scenario::clusters`.
+fn position(worker: Option<WorkerId>) -> usize {
+    worker.map_or(0, |worker| worker.index() + 1)
 }
 
 fn micros(time: Time) -> i128 {

@@ -5,7 +5,7 @@ use super::explanation::rounded;
 use super::losses;
 use crate::experiment::CommandLine;
 use crate::experiment::what_if::{Edit, NOW, WhatIf, WhatIfAdvice, quantity};
-use crate::model::{AsStr, Duration, JobId, SharedSort, Time};
+use crate::model::{AsStr, Duration, JobId, Scenario, SharedSort, Time};
 use crate::text::Prose;
 use crate::text::words;
 
@@ -13,7 +13,8 @@ use crate::text::words;
 pub fn what_if(document: &mut Document, answer: &WhatIf) {
     document.add(Topic::Changes, heading(answer));
     for (number, advice) in (1..).zip(&answer.advice) {
-        let changes: Vec<_> = advice.edits.iter().map(|edit| change(answer, edit)).collect();
+        let changes: Vec<_> =
+            advice.edits.iter().map(|edit| change(answer.question.scenario, answer.question.job, edit)).collect();
         let mut lines = vec![format!("{}: {}.", who(&advice.edits), changes.join("; and ")), gain(answer, advice)];
         let names = |ids: &[JobId]| words::some_of(ids.iter().map(|&id| &answer.question.scenario.names.workloads[id]));
         if !advice.evicts.is_empty() {
@@ -61,8 +62,12 @@ fn who(edits: &[Edit]) -> &'static str {
     }
 }
 
-fn change(answer: &WhatIf, edit: &Edit) -> String {
-    let (scenario, job) = (answer.question.scenario, answer.question.job);
+fn change(scenario: &Scenario, job: JobId, edit: &Edit) -> String {
+    let is_of_manager = !scenario.workers.is_empty() && !edit.is_of_job() && !matches!(edit, Edit::OnWorker(..));
+    format!("{}{}", if is_of_manager { "on the manager, " } else { "" }, change_on_cluster(scenario, job, edit))
+}
+
+fn change_on_cluster(scenario: &Scenario, job: JobId, edit: &Edit) -> String {
     let (names, shape) = (&scenario.names, scenario.shape_of(job));
     let of_queue = |queue, change: &str| format!("ClusterQueue {}, {change}", names.cluster_queues[queue]);
     match *edit {
@@ -103,6 +108,11 @@ fn change(answer: &WhatIf, edit: &Edit) -> String {
         Edit::PreemptWithinQueue(queue) => of_queue(queue, "withinClusterQueue Never → LowerPriority"),
         Edit::Reclaim { queue, old, new } => {
             of_queue(queue, &format!("reclaimWithinCohort {} → {}", old.word(), new.word()))
+        }
+        Edit::AllAtOnce => "MultiKueue's dispatcher incremental → all-at-once".into(),
+        Edit::OnWorker(worker, ref edit) => {
+            let words = change_on_cluster(scenario.cluster(Some(worker)), job, edit);
+            format!("on the worker {}, {words}", scenario.workers[worker].name)
         }
         Edit::Nodes { pool, count } => {
             let field = if scenario.pools[pool].terms.autoscale.is_some() { "autoscale.max" } else { "nodes" };

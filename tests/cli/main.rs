@@ -13,6 +13,7 @@ mod explain;
 mod explain_snapshot;
 mod findings;
 mod flakes;
+mod fleet_answers;
 mod forecast;
 mod frame;
 mod gate;

@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::lanes::{ChartBar, ChartLane, EvictionCounts, LaneKind, LaneMark};
-use super::totals::NO_QUEUE;
+use super::totals::{NO_QUEUE, ON_WORKERS};
 use crate::analysis::setup::Setup;
 use crate::model::{
     AsStr, ClusterQueueId, Completion, Duration, Event, EventKind, FlavorId, Id, JobId, LocalQueueId, Scenario,
-    ShapeId, SharedSort, Table, Time, WorkloadNames,
+    ShapeId, SharedSort, Table, Time, WorkerId, WorkloadNames,
 };
 
 /// A history with no eviction or backoff has at most this many bars.
@@ -71,12 +71,28 @@ enum BarCause {
     Flavors(SmallVec<[FlavorId; 4]>),
     /// With the preemptor, if there is one.
     Reason(&'static str, Option<JobId>),
+    /// The worker that has the job, and any reason with its preemptor.
+    OnWorker(WorkerId, Option<(&'static str, Option<JobId>)>),
+}
+
+/// Why a workload was evicted or has ended, with the preemptor if there is one.
+#[inline(always)]
+fn reason_of(event: &EventKind) -> Option<(&'static str, Option<JobId>)> {
+    match event {
+        EventKind::Evicted { by, .. } => Some((event.reason(), *by)),
+        EventKind::Deactivated { .. } => Some((event.reason(), None)),
+        EventKind::Finished(how) if *how != Completion::Succeeded => Some((event.reason(), None)),
+        EventKind::Finished(_) | EventKind::Deleted => Some((event.name().word(), None)),
+        _ => None,
+    }
 }
 
 pub struct HistoryRecorder<'s> {
     scenario: &'s Scenario,
     histories: Table<JobId, LaneHistory>,
     kinds: Interned<(Option<ClusterQueueId>, LocalQueueId, ShapeId)>,
+    /// The kinds of the jobs that are submitted to a worker. The manager's ClusterQueues do not apply to them.
+    worker_kinds: Vec<(JobId, LocalQueueId, ShapeId)>,
     states: Interned<(LaneMark, Option<BarCause>)>,
     /// By mark, the index in `states` of the mark without a cause. Most bars have none, and this saves them a hash.
     plain_states: [Option<u32>; LaneMark::Gone as usize + 1],
@@ -90,6 +106,7 @@ impl<'s> HistoryRecorder<'s> {
             scenario,
             histories: Table::filled(scenario.workloads.len(), LaneHistory::default),
             kinds: Interned::default(),
+            worker_kinds: Vec::new(),
             states: [(LaneMark::Merged, None)].into_iter().collect(),
             plain_states: Default::default(),
             bars: 0,
@@ -106,7 +123,6 @@ impl<'s> HistoryRecorder<'s> {
                 as u32;
             bars.reserve_exact(PLAIN_BARS);
         }
-        let reason = |by| Some(BarCause::Reason(event.kind.reason(), by));
         let cause = match &event.kind {
             EventKind::QuotaReserved(admission) => {
                 let mut flavors: SmallVec<_> = admission.usage.iter().map(|(key, _)| key.flavor).collect();
@@ -114,13 +130,33 @@ impl<'s> HistoryRecorder<'s> {
                 flavors.dedup();
                 Some(BarCause::Flavors(flavors))
             }
-            EventKind::Evicted { by, .. } => reason(*by),
-            EventKind::Deactivated { .. } => reason(None),
-            EventKind::Finished(how) if *how != Completion::Succeeded => reason(None),
-            EventKind::Finished(_) | EventKind::Deleted => Some(BarCause::Reason(event.kind.name().word(), None)),
-            _ => None,
+            kind => reason_of(kind).map(|(reason, by)| BarCause::Reason(reason, by)),
         };
         self.push(event.workload, event.time, mark, cause);
+    }
+
+    /// Begins the history of a job that is submitted to a worker, unless it has begun.
+    pub fn begin(&mut self, job: JobId) {
+        if self.histories[job].1.is_empty() {
+            let workload = &self.scenario.workloads[job];
+            self.worker_kinds.push((job, workload.queue, workload.shape));
+        }
+    }
+
+    /// Records a stage of the job on a worker, and the event that led to it if there is one.
+    pub fn enter_on_worker(
+        &mut self,
+        worker: WorkerId,
+        job: JobId,
+        time: Time,
+        mark: LaneMark,
+        event: Option<&EventKind>,
+    ) {
+        self.push(job, time, mark, Some(BarCause::OnWorker(worker, event.and_then(reason_of))));
+    }
+
+    pub fn last_mark(&self, job: JobId) -> Option<LaneMark> {
+        self.histories[job].1.last().map(|&(_, state)| self.states[state as usize].0)
     }
 
     /// Records an eviction that leaves the stage unchanged, as after a deactivation. The deactivation's bar then starts
@@ -179,17 +215,30 @@ impl<'s> HistoryRecorder<'s> {
             pods: scenario.shapes[shape].pod_sets.iter().map(|set| set.pods).sum(),
             priority: scenario.shapes[shape].priority,
         };
-        let state = |(mark, cause)| match cause {
-            Some(BarCause::Flavors(flavors)) => {
-                let flavors: Vec<_> = flavors.iter().map(|&flavor| names.flavors[flavor].as_str()).collect();
-                LaneState { mark, text: Some(flavors.join(", ")), by: None }
-            }
-            Some(BarCause::Reason(reason, by)) => LaneState { mark, text: Some(reason.into()), by: by.map(Id::index) },
-            None => LaneState { mark, text: None, by: None },
+        let state = |(mark, cause)| {
+            let (text, by, worker) = match cause {
+                Some(BarCause::Flavors(flavors)) => {
+                    let flavors: Vec<_> = flavors.iter().map(|&flavor| names.flavors[flavor].as_str()).collect();
+                    (Some(flavors.join(", ")), None, None)
+                }
+                Some(BarCause::Reason(reason, by)) => (Some(reason.into()), by, None),
+                Some(BarCause::OnWorker(worker, reason)) => {
+                    let name = &scenario.workers[worker].name;
+                    let text = reason.map_or(format!("on {name}"), |(reason, _)| format!("{reason} on {name}"));
+                    (Some(text), reason.and_then(|(_, by)| by), Some(name.clone()))
+                }
+                None => (None, None, None),
+            };
+            LaneState { mark, text, by: by.map(Id::index), worker }
         };
+        let (first_of_workers, mut of_workers) = (self.kinds.len(), Interned::default());
+        for (job, queue, shape) in self.worker_kinds {
+            self.histories[job].0 = (first_of_workers + of_workers.insert_full((None, queue, shape)).0) as u32;
+        }
+        let of_workers = of_workers.into_iter().map(|each| LaneKind { queue: ON_WORKERS.into(), ..kind(each) });
         Histories {
             names: (*names.workloads).clone(),
-            kinds: self.kinds.into_iter().map(kind).collect(),
+            kinds: self.kinds.into_iter().map(kind).chain(of_workers).collect(),
             states: self.states.into_iter().map(state).collect(),
             histories: self.histories.values_mut().map(std::mem::take).collect(),
         }
@@ -201,6 +250,8 @@ struct LaneState {
     mark: LaneMark,
     text: Option<String>,
     by: Option<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    worker: Option<String>,
 }
 
 /// All workloads' histories. They need no scenario, so that `merge` can draw them.
@@ -262,16 +313,19 @@ impl Histories {
 
     fn lane(&self, workload: usize, most_bars: usize) -> ChartLane {
         let mut history = self.histories[workload].clone();
+        let latest_first = history.1.iter().rev().filter_map(|bar| self.states[bar.1 as usize].worker.as_ref());
+        let workers = Interned::from_iter(latest_first).into_iter().rev().cloned().collect();
         history.merge_middle(most_bars, |state| self.mark(state));
         let LaneHistory(kind, bars, [evictions, backoffs], wait) = history;
         let bar = |(time, state): Bar| {
-            let LaneState { mark, text, by } = &self.states[state as usize];
+            let LaneState { mark, text, by, .. } = &self.states[state as usize];
             ChartBar(time, *mark, text.clone(), by.map(|by| self.name(JobId::new(by)).to_owned()))
         };
         ChartLane {
             name: self.name(JobId::new(workload)).to_owned(),
             kind: self.kinds[kind as usize].clone(),
             wait,
+            workers,
             bars: bars.into_iter().map(bar).collect(),
             merged: Some(EvictionCounts { evictions, backoffs }),
         }

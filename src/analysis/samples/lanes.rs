@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use rustc_hash::FxHashMap;
 
 use super::outages::Outages;
+use crate::analysis::setup::Setup;
 use crate::analysis::stage::Stage;
 use crate::model::{Duration, JobId, RngKey, Scenario, SharedSort, Time};
 
@@ -23,6 +24,9 @@ pub struct ChartLane {
     pub bars: Vec<ChartBar>,
     /// The evictions and backoffs in the lane's merged bars, if known.
     pub merged: Option<EvictionCounts>,
+    /// The workers that have had the job, with the latest last.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub workers: Vec<String>,
 }
 
 /// A bar's start, its mark, text on how it began, and the preemptor. Shards before format 3 have the preemptor in the
@@ -68,6 +72,8 @@ pub struct EvictionCounts {
 pub enum LaneMark {
     Queued,
     Checks,
+    /// The workload has the manager's quota, and no worker has won it.
+    NoWorker,
     NoNode,
     /// The workload's pods have nodes and are not all ready, whether starting or recovering.
     NotReady,
@@ -81,10 +87,20 @@ pub enum LaneMark {
 }
 
 impl LaneMark {
+    /// The mark of a Workload on the cluster of `setup`. A manager has no pods of a job that it sends to workers.
+    pub fn on_cluster(setup: &Setup, job: JobId, stage: Stage) -> LaneMark {
+        match stage {
+            Stage::Checks if setup.dispatches(job) => LaneMark::NoWorker,
+            Stage::NoNode if setup.dispatches(job) => LaneMark::NotReady,
+            _ => stage.into(),
+        }
+    }
+
     pub fn word(self) -> &'static str {
         match self {
             LaneMark::Queued => "queued",
             LaneMark::Checks => "checks",
+            LaneMark::NoWorker => "no worker",
             LaneMark::NoNode => "no node",
             LaneMark::NotReady => "not ready",
             LaneMark::Running => "running",
@@ -117,10 +133,12 @@ impl From<Stage> for LaneMark {
 /// in and out of outages, so that rare cases appear. The choice hashes names, so every variant shows the same
 /// workloads.
 pub fn choose(scenario: &Scenario, group_of: impl Fn(JobId) -> usize) -> Vec<JobId> {
-    let outages = Outages::planned(scenario);
+    let mut outages: Vec<_> = scenario.clusters().flat_map(Outages::planned).map(|each| each.from..each.to).collect();
+    outages.shared_sort_by_key(|times| (times.start, times.end));
+    outages.dedup();
     let mut strata: FxHashMap<(usize, bool), BinaryHeap<(u64, JobId)>> = FxHashMap::default();
     for (id, workload) in scenario.workloads.iter() {
-        let in_outage = outages.iter().any(|outage| (outage.from..outage.to).contains(&workload.submit));
+        let in_outage = outages.iter().any(|times| times.contains(&workload.submit));
         let lowest = strata.entry((group_of(id), in_outage)).or_default();
         let entry = (scrambled(workload.rng_key), id);
         if lowest.len() < LANES {

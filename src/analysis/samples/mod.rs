@@ -1,5 +1,7 @@
 //! Collects the chart data of one run. The data's size on the page is bounded, however large the run.
 
+mod clusters;
+mod fleet;
 mod histories;
 mod lanes;
 mod outages;
@@ -11,6 +13,8 @@ mod totals;
 
 use serde::{Deserialize, Serialize};
 
+use self::clusters::ChartClusters;
+use self::fleet::FleetSampler;
 use self::histories::{Histories, HistoryRecorder, LaneBudget};
 pub use self::lanes::{ChartBar, ChartLane, LaneMark};
 use self::outages::{ChartOutage, Outages};
@@ -23,8 +27,9 @@ use super::findings::Finding;
 use super::metrics::Measured;
 use super::preflight;
 use super::setup::Setup;
+use super::stage::Stage;
 use super::tracker::{Observer, StageChange, Tracker};
-use crate::model::{Action, Duration, Ended, Ending, Event, EventKind, JobId, Note, Scenario, Time};
+use crate::model::{Action, Duration, Ended, Ending, Event, EventKind, JobId, Note, Scenario, Time, WorkerId};
 use crate::text::words;
 
 /// More lines than this cannot be told apart, and would make the page large.
@@ -53,6 +58,9 @@ pub struct Samples {
     pub totals: Option<ChartTotals>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     racks: Option<Racks>,
+    /// `None` unless the run is of a fleet.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    clusters: Option<ChartClusters>,
     /// Every workload's history, kept until [`share_lanes`].
     #[serde(skip_serializing_if = "Option::is_none")]
     histories: Option<Histories>,
@@ -67,7 +75,15 @@ impl Samples {
             .filter(|lane| is_wanted(&lane.name))
             .map(|lane| lane.clone().naming_only(&is_wanted))
             .collect();
-        Samples { lanes, outages: self.outages.clone(), totals: None, racks: None, histories: None, ..*self }
+        Samples {
+            lanes,
+            outages: self.outages.clone(),
+            totals: None,
+            racks: None,
+            clusters: None,
+            histories: None,
+            ..*self
+        }
     }
 }
 
@@ -77,6 +93,7 @@ pub struct Sampler<'s> {
     outages: Outages,
     totals: Option<TotalsRecorder<'s>>,
     racks: Option<RacksRecorder<'s>>,
+    fleet: Option<Box<FleetSampler<'s>>>,
     /// The workloads that get a lane, whatever happens to them.
     chosen: Vec<JobId>,
     /// The workloads that the preflight warnings name.
@@ -106,6 +123,8 @@ impl<'s> Sampler<'s> {
             is_compared: variants > 1,
             shares_lanes: variants > 1 && run < sampled && sampled * scenario.workloads.len() <= SHARED_HISTORIES,
             racks: RacksRecorder::new(scenario, points / 4).filter(|_| run < sampled),
+            fleet: (!scenario.workers.is_empty())
+                .then(|| FleetSampler::new(scenario, totals.as_ref().map(|_| points / 2)).into()),
             totals,
         }
     }
@@ -125,13 +144,16 @@ impl<'s> Sampler<'s> {
         let room = if self.totals.is_some() { LaneBudget::WHOLE } else { LaneBudget::NAMED_ONLY };
         let lanes = histories.lanes(wanted.chain(self.chosen.iter().map(|&workload| histories.name(workload))), room);
         let (end, workloads) = (charts_end(self.scenario, ending), self.scenario.workloads.len());
-        let (outages, outages_left_out) = self.outages.finish(ending.time);
+        let mut outages = self.outages.finish(ending.time);
+        let clusters = self.fleet.and_then(|fleet| fleet.finish(&mut outages, [end, ending.time]));
+        let (outages, outages_left_out) = outages;
         Samples {
             workloads,
             end,
             run_end: ending.time,
             outages,
             outages_left_out,
+            clusters,
             totals: self.totals.map(|totals| totals.finish(end)),
             racks: self.racks.map(|racks| racks.finish(end)),
             histories: (self.shares_lanes && lanes.len() < workloads).then_some(histories),
@@ -156,23 +178,15 @@ pub fn share_lanes<'a>(variants: impl Iterator<Item = &'a mut Samples>) {
 
 impl Observer for Sampler<'_> {
     fn event(&mut self, tracker: &Tracker, event: &Event, moved: StageChange) {
-        if moved.is_change() {
+        if let Some(fleet) = &mut self.fleet {
+            fleet.event(&mut self.histories, tracker, event, moved);
+        } else if moved.is_change() {
             self.histories.on_event(&tracker.setup, event, moved.to.into());
         } else if matches!(event.kind, EventKind::Evicted { .. }) {
             self.histories.evicted_in_place(&tracker.setup, event);
         }
-        match (&mut self.racks, &event.kind) {
-            (Some(racks), EventKind::TopologyAssigned(admission)) => {
-                racks.assign(event.time, event.workload, Some(admission))
-            }
-            (Some(racks), kind)
-                if let Some(change) = kind.admission_change()
-                    && change.to.topology.len() < change.from.topology.len() =>
-            {
-                racks.assign(event.time, event.workload, Some(&change.to))
-            }
-            (Some(racks), _) if !moved.to.holds_quota() => racks.assign(event.time, event.workload, None),
-            _ => {}
+        if let Some(racks) = &mut self.racks {
+            racks.on_event(None, event, moved.to);
         }
         let Some(totals) = &mut self.totals else { return };
         if let Some(shrunk) = event.kind.admission_change() {
@@ -187,7 +201,10 @@ impl Observer for Sampler<'_> {
             self.histories.enter(moved.workload, time, moved.to.into());
         }
         if let (&Note::Node { node, change }, Some(totals)) = (note, &mut self.totals) {
-            totals.pools.on_event(time, node, change);
+            totals.pools.on_event(None, time, node, change);
+        }
+        if let Some(fleet) = &mut self.fleet {
+            fleet.note(&mut self.histories, tracker, (None, time), note);
         }
         if let Note::Acted { index } = *note {
             let action = &self.scenario.events[index].action;
@@ -195,6 +212,29 @@ impl Observer for Sampler<'_> {
             if let (Action::Apply(_), Some(totals)) = (action, &mut self.totals) {
                 totals.read_quota(&tracker.setup, time);
             }
+        }
+    }
+
+    fn worker_event(&mut self, tracker: &Tracker, worker: WorkerId, event: &Event, moved: StageChange) {
+        if let Some(fleet) = &mut self.fleet {
+            fleet.worker_event(&mut self.histories, tracker, worker, event, moved);
+        }
+        if let Some(racks) = &mut self.racks {
+            racks.on_event(Some(worker), event, moved.to);
+        }
+        if let Some(totals) = &mut self.totals
+            && self.scenario.home_of(event.workload) == Some(worker)
+        {
+            totals.count_wait(tracker, event.time, event.workload, moved.to == Stage::Running);
+        }
+    }
+
+    fn worker_note(&mut self, tracker: &Tracker, worker: WorkerId, time: Time, note: &Note, _: Option<StageChange>) {
+        if let Some(fleet) = &mut self.fleet {
+            fleet.note(&mut self.histories, tracker, (Some(worker), time), note);
+        }
+        if let (&Note::Node { node, change }, Some(totals)) = (note, &mut self.totals) {
+            totals.pools.on_event(Some(worker), time, node, change);
         }
     }
 }

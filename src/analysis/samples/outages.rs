@@ -6,22 +6,31 @@ use crate::model::{Action, Names, PoolId, Scenario, SharedSort, Table, Time, Whe
 
 const KEPT: usize = 100;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ChartOutage {
     pub from: Time,
     pub to: Time,
     pub what: String,
+    /// The worker that has the outage.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub worker: Option<String>,
+    /// Whether the worker runs on, and only the manager cannot reach it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_disconnection: bool,
 }
 
 pub struct Outages {
     all: Vec<ChartOutage>,
     /// Each pool's greatest size so far, and the index in `all` of its open outage.
     pools: Table<PoolId, (u32, Option<usize>)>,
+    /// The index in `all` of the open disconnection.
+    disconnection: Option<usize>,
 }
 
 impl Outages {
     pub fn new(scenario: &Scenario) -> Outages {
-        Outages { all: Vec::new(), pools: scenario.pools.values().map(|pool| (pool.count, None)).collect() }
+        let pools = scenario.pools.values().map(|pool| (pool.count, None)).collect();
+        Outages { all: Vec::new(), pools, disconnection: None }
     }
 
     /// The outages whose times are known before the run.
@@ -52,7 +61,17 @@ impl Outages {
             Action::SlowControlPlane { .. } => "slow control plane".into(),
             _ => return,
         };
-        self.all.push(ChartOutage { from: time, to: time + action.lasts(), what });
+        self.all.push(ChartOutage { from: time, to: time + action.lasts(), what, ..ChartOutage::default() });
+    }
+
+    pub fn on_connection(&mut self, time: Time, is_up: bool) {
+        if is_up && let Some(index) = self.disconnection.take() {
+            self.all[index].to = time;
+        } else if !is_up && self.disconnection.is_none() {
+            self.disconnection = Some(self.all.len());
+            let what = "disconnected".into();
+            self.all.push(ChartOutage { from: time, to: Time::NEVER, what, worker: None, is_disconnection: true });
+        }
     }
 
     fn scale(&mut self, names: &Names, time: Time, pool: PoolId, count: u32) {
@@ -64,7 +83,7 @@ impl Outages {
         if count < *most {
             *open = Some(self.all.len());
             let what = format!("{}: {count} of {most} nodes", names.pools[pool]);
-            self.all.push(ChartOutage { from: time, to: Time::NEVER, what });
+            self.all.push(ChartOutage { from: time, to: Time::NEVER, what, ..ChartOutage::default() });
         }
     }
 

@@ -7,7 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::series::{Series, SeriesRecorder};
 use crate::analysis::metrics::main_resource;
-use crate::model::{Admission, Amount, DomainId, Id, JobId, ResourceId, Scenario, Time, TopologyId};
+use crate::analysis::stage::Stage;
+use crate::model::{
+    Admission, Amount, DomainId, Event, EventKind, Id, JobId, ResourceId, Scenario, Time, TopologyId, WorkerId,
+};
 use crate::text::placement::level_name;
 
 /// More rows than this do not fit a page.
@@ -31,7 +34,9 @@ struct Rack {
 }
 
 pub struct RacksRecorder<'s> {
+    /// The cluster whose topology is recorded, with its name if it is a worker.
     scenario: &'s Scenario,
+    worker: Option<(WorkerId, &'s str)>,
     topology: TopologyId,
     level: usize,
     resource: ResourceId,
@@ -41,13 +46,17 @@ pub struct RacksRecorder<'s> {
 
 impl<'s> RacksRecorder<'s> {
     /// Records the topology with the most nodes, at the level above the hosts. `None` if no topology has nodes.
-    pub fn new(scenario: &'s Scenario, most_points: usize) -> Option<Self> {
-        let with_nodes = scenario.topologies.iter().filter(|(_, topology)| !topology.nodes.is_empty());
-        let (id, topology) = with_nodes.max_by_key(|(_, topology)| topology.nodes.len())?;
+    pub fn new(fleet: &'s Scenario, most_points: usize) -> Option<Self> {
+        let workers = fleet.workers.iter().map(|(id, worker)| Some((id, worker.name.as_str())));
+        let all = [None].into_iter().chain(workers).zip(fleet.clusters());
+        let all = all.flat_map(|cluster| cluster.1.topologies.iter().map(move |(id, each)| (cluster, id, each)));
+        let with_nodes = all.filter(|(.., topology)| !topology.nodes.is_empty());
+        let ((worker, scenario), id, topology) = with_nodes.max_by_key(|(.., topology)| topology.nodes.len())?;
         let level = topology.lowest().saturating_sub(topology.has_hosts.into());
         let series = SeriesRecorder::new(topology.domains_at(level).len().min(MOST_DRAWN), most_points);
         Some(RacksRecorder {
             scenario,
+            worker,
             topology: id,
             level,
             resource: main_resource(scenario),
@@ -56,8 +65,24 @@ impl<'s> RacksRecorder<'s> {
         })
     }
 
+    /// An event on that cluster, which leaves its workload in `stage`.
+    pub fn on_event(&mut self, cluster: Option<WorkerId>, event: &Event, stage: Stage) {
+        let admission = match &event.kind {
+            _ if cluster != self.worker.map(|(id, _)| id) => return,
+            EventKind::TopologyAssigned(admission) => Some(admission),
+            kind if let Some(change) = kind.admission_change()
+                && change.to.topology.len() < change.from.topology.len() =>
+            {
+                Some(&change.to)
+            }
+            _ if !stage.holds_quota() => None,
+            _ => return,
+        };
+        self.assign(event.time, event.workload, admission);
+    }
+
     /// Sets the workload's topology assignment. `admission` is `None` once the workload holds no quota.
-    pub fn assign(&mut self, time: Time, workload: JobId, admission: Option<&Arc<Admission>>) {
+    fn assign(&mut self, time: Time, workload: JobId, admission: Option<&Arc<Admission>>) {
         if let Some(old) = self.held.remove(&workload) {
             self.count(time, workload, &old, -1.0);
         }
@@ -83,7 +108,7 @@ impl<'s> RacksRecorder<'s> {
     }
 
     pub fn finish(self, end: Time) -> Racks {
-        let Self { scenario, level, resource, .. } = self;
+        let Self { scenario, worker, level, resource, .. } = self;
         let (topology, names) = (&scenario.topologies[self.topology], &scenario.names);
         let rack = |(domain, series): (DomainId, Series)| {
             let nodes = topology.nodes_in(domain);
@@ -91,7 +116,7 @@ impl<'s> RacksRecorder<'s> {
             let values =
                 topology.levels[..=level].iter().filter_map(|level| Some(&names.symbols[value(level.label)?][..]));
             Rack {
-                name: values.collect::<Vec<_>>().join("/"),
+                name: worker.map(|(_, name)| name).into_iter().chain(values).collect::<Vec<_>>().join("/"),
                 capacity: nodes
                     .iter()
                     .map(|node| scenario.pools[node.pool].room(resource))

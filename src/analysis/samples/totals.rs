@@ -13,6 +13,8 @@ use crate::analysis::tracker::{StageChange, Tracker};
 use crate::model::{Admission, Amount, ClusterQueueId, Duration, JobId, ResourceId, Scenario, SharedSort, Table, Time};
 
 pub const NO_QUEUE: &str = "(no ClusterQueue)";
+/// Stands for the ClusterQueue of a job that is submitted straight to a worker.
+pub const ON_WORKERS: &str = "(submitted to a worker)";
 
 /// This many of the busiest ClusterQueues are drawn separately, and the rest together.
 const QUEUES: usize = 64;
@@ -95,6 +97,9 @@ impl<'s> TotalsRecorder<'s> {
     }
 
     pub fn group_of(&self, setup: &Setup, workload: JobId) -> usize {
+        if !self.scenario.workers.is_empty() && self.scenario.home_of(workload).is_some() {
+            return self.queues.len() - 2;
+        }
         setup.cluster_queue_of(workload).map_or(self.queues.len() - 1, |queue| self.groups[queue].into())
     }
 
@@ -123,22 +128,29 @@ impl<'s> TotalsRecorder<'s> {
                 self.count_usage(time, admission, level, is);
             }
         }
+        let group = self.count_wait(tracker, time, workload, to == Stage::Running);
+        if from.is_pending() != to.is_pending() {
+            self.add(time, group, PENDING, sign(to.is_pending()));
+        }
+    }
+
+    /// Counts the workload when it is first seen, and its wait when it first runs. Returns its group.
+    #[inline(always)]
+    pub fn count_wait(&mut self, tracker: &Tracker, time: Time, workload: JobId, is_running: bool) -> usize {
         let group = self.lives[workload].group.map(usize::from).unwrap_or_else(|| {
             let group = self.group_of(&tracker.setup, workload);
             self.lives[workload].group = Some(group as u8);
             self.queues[group].created += 1;
             group
         });
-        if from.is_pending() != to.is_pending() {
-            self.add(time, group, PENDING, sign(to.is_pending()));
-        }
-        if to == Stage::Running && !std::mem::replace(&mut self.lives[workload].started, true) {
+        if is_running && !std::mem::replace(&mut self.lives[workload].started, true) {
             let wait = time - tracker.submit(workload);
             let bin = (libm::log2(wait.0.max(1) as f64) * WAIT_BINS_PER_DOUBLING).round() as usize;
             let waits = &mut self.queues[group].waits;
             waits.resize(waits.len().max(bin + 1), (Duration::ZERO, 0));
             waits[bin] = (waits[bin].0.max(wait), waits[bin].1 + 1);
         }
+        group
     }
 
     /// Records that a workload in `stage` holds the quota of `to` instead of `from`.
@@ -172,7 +184,7 @@ impl<'s> TotalsRecorder<'s> {
             resources_left_out: self.resources.len() - drawn.len(),
             cluster,
             queues: self.queues,
-            pools: self.scenario.rents_nodes().then(|| self.pools.finish(end)),
+            pools: self.scenario.clusters().any(Scenario::rents_nodes).then(|| self.pools.finish(end)),
         }
     }
 
@@ -207,7 +219,8 @@ fn channel(slot: usize, level: QuotaLevel) -> usize {
     PENDING + 1 + 3 * slot + level as usize
 }
 
-/// Assigns each ClusterQueue to a chart group. The last group takes the workloads whose LocalQueue does not exist.
+/// Assigns each ClusterQueue to a chart group. The last group takes the workloads whose LocalQueue does not exist. In a
+/// fleet, the group before it takes those that are submitted to a worker.
 fn group_queues(setup: &Setup) -> (Table<ClusterQueueId, u8>, Vec<QueueTotals>) {
     let names = &setup.scenario.names.cluster_queues;
     let mut workloads: Table<ClusterQueueId, usize> = Table::filled(names.len(), || 0);
@@ -221,6 +234,7 @@ fn group_queues(setup: &Setup) -> (Table<ClusterQueueId, u8>, Vec<QueueTotals>) 
     let groups =
         names.ids().map(|queue| apart.iter().position(|&each| each == queue).unwrap_or(QUEUES) as u8).collect();
     let rest = (names.len() > QUEUES).then(|| format!("({} other queues)", names.len() - QUEUES));
-    let titles = apart.iter().map(|&queue| names[queue].clone()).chain(rest).chain([NO_QUEUE.into()]);
+    let on_workers = (!setup.scenario.workers.is_empty()).then(|| ON_WORKERS.to_owned());
+    let titles = apart.iter().map(|&queue| names[queue].clone()).chain(rest).chain(on_workers).chain([NO_QUEUE.into()]);
     (groups, titles.map(|name| QueueTotals { name, ..QueueTotals::default() }).collect())
 }

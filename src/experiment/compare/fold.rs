@@ -1,6 +1,7 @@
 //! Folds a sweep's runs, in order, into a `Comparison` that keeps only what the outputs need.
 
 use super::checks::Checks;
+use super::clusters::{self, ClusterStatistics};
 use super::pairing::{self, PairedFigures};
 use super::ranking::RankingScores;
 use super::verdict::CRITERIA;
@@ -29,6 +30,8 @@ pub struct VariantRow {
     pub workloads: Vec<WorkloadDifference>,
     pub checks: Checks,
     pub harm: Harm,
+    /// Empty unless the variant has workers.
+    pub clusters: ClusterStatistics,
     pub(super) costs: RankingScores,
 }
 
@@ -103,6 +106,7 @@ impl<'a> Fold<'a> {
             identical: true,
             checks: Checks::default(),
             harm: Harm::default(),
+            clusters: ClusterStatistics::default(),
             costs: RankingScores::default(),
             workloads: match variant > 0 && !sweep.summary_only {
                 true => vec![WorkloadDifference::default(); sweep.roster.len()],
@@ -219,6 +223,7 @@ impl VariantRow {
         let groups =
             run.stored_groups.clone().unwrap_or_else(|| GroupRun::pair_all(&run.result.groups, &baseline.groups, ends));
         GroupDifference::add_all(&mut self.harm.groups, &groups);
+        clusters::add(&mut self.clusters, &run.result.clusters, &baseline.clusters, ends);
         for &(workload, side) in &run.open_delays {
             self.workloads[workload].end_delay(side, ends[side]);
         }

@@ -4,6 +4,7 @@
 //! shards can change it.
 
 mod checks;
+mod clusters;
 mod fold;
 mod gate;
 mod grid;
@@ -19,6 +20,7 @@ mod stored;
 mod sweep;
 mod verdict;
 
+pub use clusters::OF_CLUSTER;
 pub use fold::{Comparison, Fold, VariantRow};
 pub use gate::BranchSummary;
 pub use measure::{Measure, Paired};

@@ -51,7 +51,8 @@ pub struct ComparePlan<'a> {
 struct ResolvedVariant {
     changes: Changes,
     kept: Option<Scenario>,
-    settings: Settings,
+    /// Each cluster's settings, with its name if it is a worker. The scenario's own cluster comes first.
+    settings: Vec<(Option<String>, Settings)>,
     warnings: Vec<Warning>,
     resources: Vec<String>,
     is_baseline: bool,
@@ -66,8 +67,8 @@ impl ResolvedVariant {
     ) -> ResolvedVariant {
         let resources =
             ranked_resources(&scenario).into_iter().map(|id| scenario.names.resources[id].clone()).collect();
-        let settings = scenario.settings.clone();
-
+        let own = |(worker, cluster): (Option<&str>, &Scenario)| (worker.map(str::to_owned), cluster.settings.clone());
+        let settings = scenario.named_clusters().map(own).collect();
         ResolvedVariant { changes, settings, warnings, resources, is_baseline, kept: keep.then_some(scenario) }
     }
 
@@ -78,14 +79,22 @@ impl ResolvedVariant {
         }
     }
 
-    fn variant(&self, study: &Study, name: &str, values: Vec<String>, baseline: &Settings) -> Variant {
+    fn variant(&self, study: &Study, name: &str, values: Vec<String>, baseline: &ResolvedVariant) -> Variant {
         Variant {
             name: name.to_owned(),
             values,
             rerun: study.command_line("run", &self.changes).to_string(),
-            release: self.settings.release,
-            changes_pods_ready: self.settings.pods_ready != baseline.pods_ready,
+            release: self.settings[0].1.release,
+            changes_pods_ready: self.beside(baseline).any(|(_, [own, theirs])| own.pods_ready != theirs.pods_ready),
         }
+    }
+
+    /// Each cluster that both have, with its settings here and in `other`.
+    fn beside<'b>(&'b self, other: &'b ResolvedVariant) -> impl Iterator<Item = (Option<&'b str>, [&'b Settings; 2])> {
+        self.settings.iter().filter_map(|(worker, own)| {
+            let (_, theirs) = other.settings.iter().find(|(each, _)| each == worker)?;
+            Some((worker.as_deref(), [own, theirs]))
+        })
     }
 }
 
@@ -147,13 +156,17 @@ impl<'a> ComparePlan<'a> {
         Ok(plan)
     }
 
-    /// Leaves out the releases before the recorded one, whose defaults are no quirks or gates.
+    /// Leaves out the releases before the recorded one, whose defaults are no quirks or gates. Also leaves out a variant
+    /// whose clusters move between different releases.
     fn release_differences(&self) -> Vec<ReleaseDifference> {
-        let (baseline, seeds) = (self.candidates[0].settings.release, (self.sweep.first_seed, self.sweep.seeds));
+        let seeds = (self.sweep.first_seed, self.sweep.seeds);
         let differences = self.candidates.iter().enumerate().filter_map(|(index, variant)| {
-            let [older, newer] = [baseline.min(variant.settings.release), baseline.max(variant.settings.release)];
-            let is_known = older != newer && older >= Release::RECORDED;
-            is_known.then(|| ReleaseDifference::of(self.study, (index, &variant.changes), [older, newer], seeds))?
+            let all = variant.beside(&self.candidates[0]).map(|(worker, both)| (worker, both.map(|each| each.release)));
+            let (moved, releases): (Vec<_>, Vec<_>) = all.filter(|(_, [own, theirs])| own != theirs).unzip();
+            let &[own, theirs] = releases.first().filter(|&first| releases.iter().all(|each| each == first))?;
+            let (releases, variant) = ([own.min(theirs), own.max(theirs)], (index, &variant.changes));
+            (releases[0] >= Release::RECORDED)
+                .then(|| ReleaseDifference::of(self.study, variant, &moved, releases, seeds))?
         });
         differences.take(MOST_RELEASE_DIFFERENCES).collect()
     }
@@ -272,9 +285,8 @@ fn variants(study: &Study, grid: &VariantGrid, baseline: &ResolvedVariant, cells
             grid.axes.iter().map(|axis| axis.value_in(baseline.kept.as_ref()?)).map(Option::unwrap_or_default).collect()
         }
     };
-    let others =
-        others.iter().map(|(cell, each)| each.variant(study, &cell.name, grid.values_of(cell), &baseline.settings));
-    std::iter::once(baseline.variant(study, BASELINE, values, &baseline.settings)).chain(others).collect()
+    let others = others.iter().map(|(cell, each)| each.variant(study, &cell.name, grid.values_of(cell), baseline));
+    std::iter::once(baseline.variant(study, BASELINE, values, baseline)).chain(others).collect()
 }
 
 /// The distinct warnings of all variants. With `--instead`, each warning is prefixed with the first variant that has

@@ -2,11 +2,12 @@
 
 use std::cmp::Reverse;
 
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::experiment::study::{Changes, Study};
-use crate::experiment::{in_parallel, measure};
-use crate::input::{Mechanism, Override};
+use crate::experiment::{CommandLine, in_parallel, measure};
+use crate::input::Override;
 use crate::model::{Metric, Release, Scenario, SharedSort};
 
 /// Each release is run on at most this many seeds, to find one on which they differ.
@@ -30,7 +31,8 @@ pub struct ReleaseDifference {
 pub struct ReleaseChange {
     /// The name of the quirk or the gate.
     pub name: String,
-    /// The override that takes the change back or, for a gate that is gone, makes it in the older release.
+    /// The override that takes the change back or, for a gate that is gone, makes it in the older release. In a fleet
+    /// there may be several, with `--set` between them.
     pub switch: String,
     pub is_of_older: bool,
     pub workloads: usize,
@@ -52,16 +54,19 @@ impl<T: PartialEq> Outcomes<T> {
 
 impl ReleaseDifference {
     /// Compares the variant with `changes` under two releases, the older first. `None` if it cannot run under both.
+    /// `clusters` are those whose release changes: workers, or `None` for the scenario's own.
     pub fn of(
         study: &Study,
         (variant, changes): (usize, &Changes),
+        clusters: &[Option<&str>],
         [older, newer]: [Release; 2],
         (first_seed, seeds): (u64, usize),
     ) -> Option<ReleaseDifference> {
-        let read = |release: Release, switch: Option<&Override>| {
+        let read = |release: Release, switches: &[Override]| {
             let mut changes = changes.clone();
-            changes.sets.push(Override { key: "release".into(), value: release.to_string() });
-            changes.sets.extend(switch.cloned());
+            let set = |&worker: &Option<&str>| Override::on(worker, "release", release.to_string());
+            changes.sets.extend(clusters.iter().map(set));
+            changes.sets.extend_from_slice(switches);
             study.read(&changes).ok()
         };
         let run = |scenario: &Scenario, seed| {
@@ -70,7 +75,7 @@ impl ReleaseDifference {
             let of_workloads = lives.map(|life| (life.started(), life.finished(), life.outcome())).collect();
             Some(Outcomes { of_workloads, wait: measured.figures[Metric::WaitMean] })
         };
-        let (old, new) = (read(older, None)?, read(newer, None)?);
+        let (old, new) = (read(older, &[])?, read(newer, &[])?);
         let mut difference =
             ReleaseDifference { variant, older, newer, seed: first_seed, workloads: 0, causes: Vec::new() };
         for seed in (0..MOST_SEEDS.min(seeds as u64)).map(|nth| first_seed.wrapping_add(nth)) {
@@ -79,18 +84,24 @@ impl ReleaseDifference {
             if difference.workloads == 0 {
                 continue;
             }
-            let pairs = old.mechanisms().into_iter().zip(new.mechanisms());
-            let changed: Vec<(Mechanism, Mechanism)> = pairs.filter(|(old, new)| old.is_on != new.is_on).collect();
+            // By quirk or gate: whether it is switched in the older release, and its switch on each cluster.
+            let mut changed = IndexMap::<&str, (bool, Vec<Override>)>::new();
+            for &worker in clusters {
+                let pairs = old.mechanisms(worker).into_iter().zip(new.mechanisms(worker));
+                for (old, new) in pairs.filter(|(old, new)| old.is_on != new.is_on) {
+                    let (_, switches) = changed.entry(new.name).or_insert((new.switch.is_none(), Vec::new()));
+                    switches.extend(new.switch.or(old.switch).map(|(key, value)| Override::on(worker, &key, value)));
+                }
+            }
             let switch_alone = |index: usize| {
-                let (old, new) = &changed[index];
-                let is_of_older = new.switch.is_none();
-                let (release, mechanism) = if is_of_older { (older, old) } else { (newer, new) };
-                let switch = mechanism.switch.clone().map(|(key, value)| Override { key, value })?;
-                let switched = run(&read(release, Some(&switch))?.scenario, seed)?;
+                let (&name, &(is_of_older, ref switches)) = changed.get_index(index)?;
+                let flags = CommandLine::default().options("--set", switches).to_string();
+                let switch = flags.strip_prefix("--set ")?.to_owned();
+                let switched = run(&read(if is_of_older { older } else { newer }, switches)?.scenario, seed)?;
                 let (without, with) = if is_of_older { (&before, &switched) } else { (&switched, &after) };
                 Some(ReleaseChange {
-                    name: new.name.to_owned(),
-                    switch: switch.to_string(),
+                    name: name.to_owned(),
+                    switch,
                     is_of_older,
                     workloads: with.differences(without),
                     waits: [without.wait, with.wait],

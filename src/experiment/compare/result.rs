@@ -43,6 +43,9 @@ pub struct RunResult {
     /// One entry for each group of `Sweep::roster`. Empty in shard format 1.
     #[serde(default)]
     pub(super) groups: Vec<GroupRun>,
+    /// In a fleet, the workers' values of each of `OF_CLUSTER`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) clusters: Vec<WindowedValues>,
     /// Each workload's outcome, in the order of `Sweep::roster`. Dropped once the run is paired with the baseline's.
     #[serde(rename = "fates")]
     pub(super) outcomes: Vec<WorkloadOutcome>,
@@ -68,6 +71,7 @@ impl RunResult {
             usage: sweep.resources.iter().map(usage_of).collect(),
             curves: Vec::new(),
             groups: GroupRun::of_all(measured, &sweep.roster),
+            clusters: super::clusters::read(measured, &sweep.resources[0]),
             readings: sweep.bounds().map(|each| measured.read_for(&each.constraint)).collect(),
             expectations: scenario
                 .expectations
@@ -88,11 +92,14 @@ impl RunResult {
     /// Drops what only pairing needs.
     pub(super) fn slim_down(&mut self) {
         (self.outcomes, self.usage, self.groups, self.figures) = Default::default();
-        (self.readings, self.expectations) = Default::default();
+        (self.readings, self.expectations, self.clusters) = Default::default();
     }
 
     /// Whether the two runs went alike for every workload.
     pub fn is_like(&self, other: &RunResult) -> bool {
-        self.figures == other.figures && self.outcomes == other.outcomes && self.usage == other.usage
+        self.figures == other.figures
+            && self.outcomes == other.outcomes
+            && self.usage == other.usage
+            && self.clusters == other.clusters
     }
 }

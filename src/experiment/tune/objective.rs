@@ -55,7 +55,7 @@ impl Objective {
         let is_sizing = axes.iter().any(|axis| axis.set(0).is_a_size());
         let name = match options.goal {
             Some(name) => name,
-            None if is_sizing && baseline.pools.values().any(|pool| pool.terms.price.is_some()) => "cost",
+            None if is_sizing && baseline.has_prices() => "cost",
             None if is_sizing && is_device(&resource) => Goal::GPUS,
             None if is_sizing => Goal::NODES,
             None if shares_out => "delay_mean_weighted",
@@ -63,7 +63,9 @@ impl Objective {
         };
         let mut goal = match axes.iter().position(|axis| axis.key == name) {
             Some(axis) => Goal::Setting(axis, numbers(&axes[axis])),
-            None if [Goal::NODES, Goal::GPUS].contains(&name) && baseline.pools.is_empty() => {
+            None if [Goal::NODES, Goal::GPUS].contains(&name)
+                && baseline.clusters().all(|each| each.pools.is_empty()) =>
+            {
                 let error = Diagnostic::error(format!("the goal {} needs `nodes`", quoted(name)));
                 return Err(error.help("give them, as in --nodes 8x8, or vary and minimize `capacity`"));
             }
@@ -118,7 +120,11 @@ impl Objective {
 
 fn parse_goal(name: &str) -> Result<Figure, Diagnostic> {
     figure::parse(name).map_err(|error| {
-        match name.starts_with("capacity") || name.starts_with("size") || name.contains(".count") {
+        match name.starts_with("capacity")
+            || name.starts_with("size")
+            || name.starts_with("workers[")
+            || name.contains(".count")
+        {
             true => Diagnostic::error(format!("the goal {} is a key that is not varied", quoted(name)))
                 .help("give its values too, as in --vary 'capacity=0.5..2:0.125'"),
             false => error,

@@ -69,7 +69,9 @@ impl Record {
                 Goal::Figure(figure) => measured.read(figure),
                 Goal::Setting(axis, numbers) => WindowedValues::fixed(point.map(|point| numbers[point[*axis]])),
                 Goal::Nodes => WindowedValues::fixed(Some(Stock::of(measured.scenario).nodes())),
-                Goal::Gpus => WindowedValues::fixed(held_by(measured.scenario.pools.ids(), measured.scenario)),
+                Goal::Gpus => WindowedValues::fixed(
+                    measured.scenario.clusters().map(|each| held_by(each.pools.ids(), each)).sum(),
+                ),
             },
             maximize: objective.maximize,
             figures: objective.requirements.iter().map(|each| measured.read_for(&each.constraint)).collect(),

@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 use clap::ValueEnum;
 use rustc_hash::FxHashMap;
 
+use super::supply::size_key;
 use crate::analysis::metrics::{main_amounts, main_resource};
 use crate::experiment::Axis;
 use crate::input::syntax::quantity::Quantity;
 use crate::input::{Diagnostic, NodeGroup, Override};
 use crate::model::{
-    Amount, ClusterQueueId, ClusterQueueSpec, Duration, FlavorId, Id, Object, PoolId, Quota, ResourceId, Scenario,
-    SharedSort, Time,
+    Amount, ClusterQueueId, ClusterQueueSpec, Duration, FlavorId, Id, Object, PodsReady, PoolId, Quota, ResourceId,
+    Scenario, SharedSort, Time,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
@@ -112,24 +113,25 @@ impl SearchAxes {
                     )
                 }
                 SearchKind::Quotas => {
-                    for shares in shares(baseline).values() {
-                        all.add_quotas(shares, baseline);
+                    for (worker, cluster) in baseline.named_clusters() {
+                        shares(worker, cluster).values().for_each(|shares| all.add_quotas(shares, cluster));
                     }
                     ("no two ClusterQueues share a flavor", "to change the total, vary `capacity`")
                 }
                 SearchKind::Limits => {
-                    let members = shares(baseline).into_values().flatten().filter(|share| share.in_cohort);
-                    for share in members {
-                        all.add_limits(&share, main_resource(baseline), asks(SearchKind::Quotas));
+                    for (worker, cluster) in baseline.named_clusters() {
+                        for share in shares(worker, cluster).into_values().flatten().filter(|share| share.in_cohort) {
+                            all.add_limits(&share, main_resource(cluster), asks(SearchKind::Quotas));
+                        }
                     }
                     ("no ClusterQueue is in a cohort", "limits need one: --set 'ClusterQueue/*.spec.cohortName=all'")
                 }
                 SearchKind::Weights => {
-                    all.add_weights(baseline);
+                    baseline.named_clusters().for_each(|(worker, cluster)| all.add_weights(worker, cluster));
                     ("no cohort has fair sharing", "weights need a cohort, and --set fairSharing=on")
                 }
                 SearchKind::Retries => {
-                    all.add_retries(baseline);
+                    baseline.named_clusters().for_each(|(worker, cluster)| all.add_retries(worker, cluster));
                     (
                         "no ProvisioningRequestConfig is in use",
                         "give its manifest, with `autoscale` or `checks` to answer it",
@@ -153,9 +155,12 @@ impl SearchAxes {
     /// Among settings that tie, the first listed is picked, so each list starts with the most cautious value.
     fn add_pods_ready(&mut self, baseline: &Scenario) {
         let own = baseline.settings.pods_ready;
-        let mut timeouts = [60, 30, 15, 10, 5, 2, 1].map(|minutes| Duration::MINUTE.times(minutes)).to_vec();
-        timeouts.extend(own.map(|own| own.timeout));
-        timeouts.shared_sort_by(|a, b| b.cmp(a));
+        let timeouts = |own: Option<PodsReady>| {
+            let mut timeouts = [60, 30, 15, 10, 5, 2, 1].map(|minutes| Duration::MINUTE.times(minutes)).to_vec();
+            timeouts.extend(own.map(|own| own.timeout));
+            timeouts.shared_sort_by(|a, b| b.cmp(a));
+            timeouts.iter().map(Duration::to_string).collect()
+        };
         let mut limits: Vec<_> = [10, 5, 3, 2, 1].into_iter().chain(own.and_then(|own| own.backoff_limit)).collect();
         limits.shared_sort_by(|a, b| b.cmp(a));
         // Any base from the maximum up gives the same backoff.
@@ -165,7 +170,7 @@ impl SearchAxes {
         let bases = own.map(|own| own.backoff.base).into_iter().chain(bases);
         let axes = [
             ("timestamp", vec!["Eviction".to_owned(), "Creation".to_owned()]),
-            ("timeout", timeouts.iter().map(Duration::to_string).collect()),
+            ("timeout", timeouts(own)),
             ("backoffLimitCount", ["none".to_owned()].into_iter().chain(limits.iter().map(u32::to_string)).collect()),
             ("backoffBaseSeconds", bases.map(|base| base.seconds().to_string()).collect()),
         ];
@@ -179,32 +184,37 @@ impl SearchAxes {
                 ["none".to_owned()].into_iter().chain(spans.iter().map(Duration::to_string)).collect(),
             )
         });
-        for (key, values) in axes.into_iter().chain(unscheduled) {
+        // Each dispatch makes a fresh copy, so a worker's ordering and backoff have no effect on the manager's jobs.
+        let of_workers = baseline.workers.values().find_map(|worker| worker.scenario.settings.pods_ready);
+        let of_workers = of_workers.map(|own| ("workers[*].timeout", timeouts(Some(own))));
+        for (key, values) in axes.into_iter().chain(unscheduled).chain(of_workers) {
             self.add(key, &values, Axis::new(key, &values).value_in(baseline).as_deref());
         }
     }
 
     /// Leaves out the pools whose sizes the user gives. Returns whether any pool can be sized.
     fn add_sizes(&mut self, baseline: &Scenario, groups: &[NodeGroup], vary: &[Axis]) -> bool {
-        let resource = main_resource(baseline);
+        let clusters: FxHashMap<_, _> =
+            baseline.named_clusters().map(|(worker, cluster)| (worker, (cluster, main_resource(cluster)))).collect();
         let matters = |group: &NodeGroup| {
-            let pool = &baseline.pools[PoolId::new(group.pools[0])];
+            let (cluster, resource) = clusters[&group.worker.as_deref()];
+            let pool = &cluster.pools[PoolId::new(group.pools[0])];
             !group.flavors.is_empty() && (pool.terms.price.is_some() || pool.room(resource) > Amount::ZERO)
         };
         let sized: Vec<_> = groups.iter().enumerate().filter(|(_, group)| matters(group)).collect();
         let (least, all) = (u64::from(sized.len() == 1), sized.iter().map(|(_, group)| group.nodes).sum::<u64>());
         for &(index, group) in &sized {
-            if vary.iter().all(|axis| axis.set(0).sized(groups) != Some(index)) {
+            if vary.iter().all(|axis| !axis.set(0).sized(groups).contains(&index)) {
                 // One pool may have to do the work of all.
                 let most = (2 * group.nodes).max(group.nodes + 4).max(all);
                 let values: Vec<_> = (least.min(group.nodes)..=most).map(|nodes| nodes.to_string()).collect();
-                self.add(&format!("size[{}]", group.name), &values, Some(&group.nodes.to_string()));
+                self.add(&size_key(group), &values, Some(&group.nodes.to_string()));
             }
         }
         !sized.is_empty()
     }
 
-    fn add_retries(&mut self, baseline: &Scenario) {
+    fn add_retries(&mut self, worker: Option<&str>, baseline: &Scenario) {
         for object in &baseline.objects {
             let Object::RequestConfig(name, own) = object else { continue };
             if baseline.makes_requests_by(*name) {
@@ -219,7 +229,7 @@ impl SearchAxes {
                         baseline.names.symbols[*name]
                     );
                     let values: Vec<_> = [own].into_iter().chain(others).map(|value| value.to_string()).collect();
-                    self.add(&key, &values, Some(&values[0]));
+                    self.add(&Override::key_on(worker, &key), &values, Some(&values[0]));
                 }
             }
         }
@@ -274,14 +284,18 @@ impl SearchAxes {
         }
     }
 
-    fn add_weights(&mut self, baseline: &Scenario) {
+    fn add_weights(&mut self, worker: Option<&str>, baseline: &Scenario) {
         let is_on = baseline.settings.fair_sharing.is_some();
         for (queue, spec) in cluster_queues(baseline).filter(|(_, spec)| is_on && spec.quota.parent.is_some()) {
             let own = spec.quota.fair_weight;
             let weights =
                 if own == 0.0 { [0.0, 0.5, 1.0, 2.0] } else { [0.5, 1.0, 2.0, 4.0].map(|factor| own * factor) };
             let key = format!("ClusterQueue/{}.spec.fairSharing.weight", baseline.names.cluster_queues[queue]);
-            self.add(&key, &weights.map(|weight| weight.to_string()), Some(&own.to_string()));
+            self.add(
+                &Override::key_on(worker, &key),
+                &weights.map(|weight| weight.to_string()),
+                Some(&own.to_string()),
+            );
         }
     }
 }
@@ -317,7 +331,7 @@ fn cluster_queues(scenario: &Scenario) -> impl Iterator<Item = (ClusterQueueId, 
 }
 
 /// The ClusterQueues' quotas of the main resource, by flavor. Leaves out a queue with no workloads and no cohort.
-fn shares(scenario: &Scenario) -> BTreeMap<FlavorId, Vec<QueueQuota>> {
+fn shares(worker: Option<&str>, scenario: &Scenario) -> BTreeMap<FlavorId, Vec<QueueQuota>> {
     /// A quota this large stands for no limit, and its multiples would overflow.
     const HUGE: i64 = i64::MAX / 8;
     let (names, resource, demands) = (&scenario.names, main_resource(scenario), demands(scenario));
@@ -328,6 +342,7 @@ fn shares(scenario: &Scenario) -> BTreeMap<FlavorId, Vec<QueueQuota>> {
         for (at, quota) in quotas.filter(|_| in_cohort || demands.contains_key(&queue)) {
             let (name, flavor) = (&names.cluster_queues[queue], &names.flavors[at.flavor]);
             let key = format!("ClusterQueue/{name}.quota[{flavor}][{}]", names.resources[resource]);
+            let key = Override::key_on(worker, &key);
             shares.entry(at.flavor).or_default().push(QueueQuota { queue, key, quota, in_cohort });
         }
     }

@@ -18,11 +18,14 @@ pub struct Space<'a> {
     balances: Vec<Balance>,
     /// The index of the first axis from `--vary`. Earlier axes come from `--search`.
     first_given: usize,
-    /// The baseline's `timeout` and `unscheduledTimeout`.
-    timeouts: [Duration; 2],
+    /// The `timeout` and `unscheduledTimeout` of each cluster.
+    timeouts: Vec<[SearchedTimeout; 2]>,
     /// The baseline's node groups.
     pub groups: Vec<NodeGroup>,
 }
+
+/// The index of the axis that sets a timeout, if any does, and the baseline's value.
+type SearchedTimeout = (Option<usize>, Duration);
 
 pub struct SpaceSummary {
     pub is_random: bool,
@@ -46,22 +49,25 @@ impl<'a> Space<'a> {
         home.resize(axes.len(), None);
         let balanced = balances.iter().map(|balance| Axis::new(&balance.key, &[""]));
         Axis::check_distinct(&axes.iter().cloned().chain(balanced).collect::<Vec<_>>())?;
-        let timeouts = baseline
-            .settings
-            .pods_ready
-            .map_or([Duration::NEVER; 2], |rules| [rules.timeout, rules.unscheduled_timeout]);
+        let of_cluster = |(worker, cluster): (Option<&str>, &Scenario)| {
+            let own = cluster.settings.pods_ready;
+            let own = own.map_or([Duration::NEVER; 2], |rules| [rules.timeout, rules.unscheduled_timeout]);
+            let sets = |axis: &Axis, field| axis.key.rsplit('.').next() == Some(field) && axis.set(0).is_for(worker);
+            [("timeout", own[0]), ("unscheduledTimeout", own[1])]
+                .map(|(field, own)| (axes.iter().rposition(|axis| sets(axis, field)), own))
+        };
+        let timeouts = baseline.named_clusters().map(of_cluster).collect();
         Ok(Space { study, axes, home, balances, first_given, timeouts, groups })
     }
 
     /// Whether Kueue takes the point's settings: quotas that add up, and an `unscheduledTimeout` within the `timeout`.
     fn allows(&self, point: &[usize]) -> bool {
-        let span = |field: &str, own: Duration| {
-            let is_it = |(axis, _): &(&Axis, &usize)| axis.key.rsplit('.').next() == Some(field);
-            let value = self.axes.iter().zip(point).find(is_it).map(|(axis, &value)| axis.values[value].parse());
+        let span = |(axis, own): SearchedTimeout| {
+            let value = axis.map(|axis| self.axes[axis].values[point[axis]].parse());
             value.map_or(own, |value| value.map_or(Duration::NEVER, |DurationField(span)| span))
         };
-        let unscheduled = span("unscheduledTimeout", self.timeouts[1]);
-        (unscheduled == Duration::NEVER || unscheduled <= span("timeout", self.timeouts[0]))
+        let mut timeouts = self.timeouts.iter().map(|both| both.map(span));
+        timeouts.all(|[timeout, unscheduled]| unscheduled == Duration::NEVER || unscheduled <= timeout)
             && self.balances.iter().all(|balance| balance.allows(point))
     }
 
@@ -94,9 +100,13 @@ impl<'a> Space<'a> {
     pub fn values(&self, point: Option<&[usize]>, baseline: &Scenario) -> Vec<String> {
         let value = |(index, axis): (usize, &Axis)| match point.map(|point| point[index]).or(self.home[index]) {
             Some(value) => axis.values[value].clone(),
-            None => match axis.set(0).sized(&self.groups) {
-                Some(group) => self.groups[group].nodes.to_string(),
-                None => axis.value_in(baseline).unwrap_or_default(),
+            None => match axis.set(0).sized(&self.groups)[..] {
+                [first, ref others @ ..]
+                    if others.iter().all(|&at| self.groups[at].nodes == self.groups[first].nodes) =>
+                {
+                    self.groups[first].nodes.to_string()
+                }
+                _ => axis.value_in(baseline).unwrap_or_default(),
             },
         };
         self.axes.iter().enumerate().map(value).chain(self.balances.iter().map(|each| each.value(point))).collect()

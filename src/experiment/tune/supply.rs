@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use crate::analysis::metrics::main_resource;
-use crate::input::NodeGroup;
+use crate::input::{NodeGroup, Override};
 use crate::model::{Amount, Id, Object, PoolId, Scenario};
 
 /// Totals over the flavors and pools that the searched values change. A total is `None` if they change none.
@@ -18,7 +18,19 @@ pub struct Supply {
 pub struct Stock([Vec<f64>; 2]);
 
 impl Stock {
+    /// A manager's quota is left out, since it stands for that of its workers.
     pub fn of(scenario: &Scenario) -> Stock {
+        let mut all = Stock::of_cluster(scenario);
+        if !scenario.workers.is_empty() {
+            all.0[0].clear();
+        }
+        for worker in scenario.workers.values() {
+            all.0.iter_mut().zip(Stock::of_cluster(&worker.scenario).0).for_each(|(all, own)| all.extend(own));
+        }
+        all
+    }
+
+    fn of_cluster(scenario: &Scenario) -> Stock {
         let (resource, mut quotas) = (main_resource(scenario), vec![0.0; scenario.names.flavors.len()]);
         let specs = scenario.objects.iter().filter_map(|object| match object {
             Object::ClusterQueue(_, spec) => Some(&spec.quota),
@@ -60,22 +72,36 @@ pub struct PoolSupply {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct PoolSize {
+    /// `WORKER/POOL` for a worker's.
     pub name: String,
+    /// The key of the pool's `size`.
+    pub key: String,
     pub nodes: u64,
     pub autoscales: bool,
 }
 
-/// Groups the pools by their flavors. Pools with no flavor are left out.
+pub fn size_key(group: &NodeGroup) -> String {
+    Override::key_on(group.worker.as_deref(), &format!("size[{}]", group.name))
+}
+
+/// Groups each cluster's pools by their flavors. Pools with no flavor are left out.
 pub fn pool_supplies(scenario: &Scenario, groups: &[NodeGroup]) -> Vec<PoolSupply> {
-    let Stock([quotas, _]) = Stock::of(scenario);
+    scenario.named_clusters().flat_map(|(worker, cluster)| supplies_on(worker, cluster, groups)).collect()
+}
+
+fn supplies_on(worker: Option<&str>, scenario: &Scenario, groups: &[NodeGroup]) -> Vec<PoolSupply> {
+    let Stock([quotas, _]) = Stock::of_cluster(scenario);
     let mut by_flavors: IndexMap<&[String], Vec<&NodeGroup>> = IndexMap::new();
-    for group in groups.iter().filter(|group| !group.flavors.is_empty()) {
+    for group in
+        groups.iter().filter(|group| group.worker.as_deref() == worker).filter(|group| !group.flavors.is_empty())
+    {
         by_flavors.entry(&group.flavors).or_default().push(group);
     }
     let supply = |(flavors, groups): (&[String], Vec<&NodeGroup>)| {
         let size = |group: &&NodeGroup| {
             let autoscales = scenario.pools[PoolId::new(group.pools[0])].terms.autoscale.is_some();
-            PoolSize { name: group.name.clone(), nodes: group.nodes, autoscales }
+            let name = worker.map_or(group.name.clone(), |worker| format!("{worker}/{}", group.name));
+            PoolSize { name, key: size_key(group), nodes: group.nodes, autoscales }
         };
         let ours = scenario.names.flavors.iter().filter(|(_, name)| flavors.contains(name));
         let pools = groups.iter().flat_map(|group| &group.pools).map(|&position| PoolId::new(position));

@@ -9,9 +9,9 @@ use crate::analysis::explain::Cause;
 use crate::cluster::NodeSet;
 use crate::kueue::Objects;
 use crate::model::{
-    Action, Amount, ClusterQueueId, ClusterQueueSpec, CohortSpec, Duration, Flavor, FlavorId, FlavorResource, JobId,
-    LocalQueueId, NodeConstraints, Object, PodSet, PreemptionPolicy, Quota, QuotaOwner, ResourceId, Scenario, Shape,
-    SharedSort, StopPolicy, Toleration, When, label,
+    Action, Amount, ClusterQueueId, ClusterQueueSpec, CohortSpec, Dispatcher, Duration, Flavor, FlavorId,
+    FlavorResource, JobId, LocalQueueId, NodeConstraints, Object, PodSet, PreemptionPolicy, Quota, QuotaOwner,
+    ResourceId, Scenario, Shape, SharedSort, StopPolicy, Toleration, When, label,
 };
 use crate::text::words::resource_unit;
 
@@ -19,6 +19,8 @@ use crate::text::words::resource_unit;
 const MOST_FLAVORS: usize = 4;
 const MOST_QUEUES: usize = 16;
 const MOST_LIMITS: usize = 16;
+/// On how many workers changes are tried at most.
+const MOST_WORKERS: usize = 4;
 
 /// Settings that are changed together.
 pub type CombinedChange = Vec<SearchedSetting>;
@@ -40,19 +42,46 @@ struct Candidates<'a> {
 
 /// `classes` are the priority classes, from the lowest.
 pub fn candidates(scenario: &Scenario, job: JobId, wait: &BaselineWait, classes: &[(i32, String)]) -> Vec<Rounds> {
-    let mut objects = Objects::new(scenario);
-    for event in &scenario.events {
-        if let (When::At(time), Action::Apply(applied)) = (event.when, &event.action)
-            && time <= wait.submit
-        {
-            objects.store(applied);
+    let home = Candidates::new(scenario, job, wait);
+    // A worker has its own classes, which are not known here.
+    let classes = if wait.cluster.is_none() { classes } else { &[] };
+    // Kueue does not let the pods or the queue of a Workload change while it holds quota.
+    let may_change_job = !wait.holds_quota;
+    let mut all = on_cluster(&home, classes, may_change_job);
+    if let Some((_, workers)) = home.objects.workers_behind(home.local_queue()) {
+        let is_incremental = scenario.settings.multikueue.dispatcher == Dispatcher::Incremental;
+        if is_incremental && wait.causes.contains(&Cause::Workers) {
+            all.push(alone(SearchedSetting::among(vec![Edit::AllAtOnce])));
+        }
+        // A job that waits for the manager's quota would next wait for a worker's, whichever worker that is.
+        let not_asked = workers.iter().filter(|&&id| wait.copies.iter().all(|copy| copy.cluster != Some(id)));
+        let not_asked = not_asked.filter(|_| wait.copies.is_empty()).map(|&id| BaselineWait {
+            cluster: Some(id),
+            causes: vec![Cause::NotAsked],
+            deactivated: None,
+            ..wait.clone()
+        });
+        let of_manager = if home.waits_for_quota() { home.capacity() } else { Vec::new() };
+        for copy in wait.copies.iter().cloned().chain(not_asked).take(MOST_WORKERS) {
+            let worker = Candidates::new(scenario, job, &copy);
+            let mut own = on_cluster(&worker, classes, may_change_job);
+            if !of_manager.is_empty() {
+                own.push(vec![vec![[of_manager.clone(), worker.capacity()].concat()]]);
+            }
+            all.extend(lifting(own, worker.in_fleet(worker.stops())));
         }
     }
-    let of = Candidates { scenario, job, shape: scenario.shape_of(job), wait, objects };
-    let alone = |setting: SearchedSetting| vec![vec![vec![setting]]];
+    lifting(all, home.in_fleet(home.stops()))
+}
+
+fn alone(setting: SearchedSetting) -> Rounds {
+    vec![vec![vec![setting]]]
+}
+
+/// The changes to one cluster, and to the job as that cluster sees it.
+fn on_cluster(of: &Candidates, classes: &[(i32, String)], may_change_job: bool) -> Vec<Rounds> {
     let mut all = Vec::new();
-    // Kueue does not let the pods or the queue of a Workload change while it holds quota.
-    if !wait.holds_quota {
+    if may_change_job {
         all.push(of.priorities(classes));
         all.extend(of.fewer_pods().into_iter().chain(of.preferred()).map(alone));
         all.extend(
@@ -83,9 +112,13 @@ pub fn candidates(scenario: &Scenario, job: JobId, wait: &BaselineWait, classes:
         if !attempt.iter().all(SearchedSetting::has_values) {
             attempt.clear();
         }
+        *attempt = of.in_fleet(std::mem::take(attempt));
     }
-    // Nothing else helps a job that is deactivated or in a stopped queue, so each attempt also reactivates or resumes.
-    let lifted = of.stops();
+    all
+}
+
+/// Nothing else helps a job that is deactivated or in a stopped queue, so each attempt also reactivates or resumes.
+fn lifting(mut all: Vec<Rounds>, lifted: CombinedChange) -> Vec<Rounds> {
     for round in all.iter_mut().flatten() {
         round.retain(|attempt| !attempt.is_empty());
         for attempt in round {
@@ -104,6 +137,32 @@ fn either_or_both(alone: [CombinedChange; 2], together: [CombinedChange; 2]) -> 
 }
 
 impl<'a> Candidates<'a> {
+    fn new(fleet: &'a Scenario, job: JobId, wait: &'a BaselineWait) -> Self {
+        let scenario = fleet.cluster(wait.cluster);
+        let mut objects = Objects::new(scenario);
+        for event in &scenario.events {
+            if let (When::At(time), Action::Apply(applied)) = (event.when, &event.action)
+                && time <= wait.submit
+            {
+                objects.store(applied);
+            }
+        }
+        Candidates { scenario, job, shape: scenario.shape_of(job), wait, objects }
+    }
+
+    /// Marks the settings as those of this cluster, if it is a worker.
+    fn in_fleet(&self, settings: CombinedChange) -> CombinedChange {
+        let Some(worker) = self.wait.cluster else { return settings };
+        settings.into_iter().map(|setting| setting.on_worker(worker)).collect()
+    }
+
+    /// More quota and more nodes, in the first flavors that suit the job.
+    fn capacity(&self) -> CombinedChange {
+        let Some((id, queue)) = self.cluster_queue() else { return Vec::new() };
+        let need = &self.needs(queue)[0];
+        self.in_fleet([self.more_quota(id, need), self.more_nodes(need)].concat())
+    }
+
     fn local_queue(&self) -> LocalQueueId {
         self.scenario.workloads[self.job].queue
     }
@@ -114,8 +173,10 @@ impl<'a> Candidates<'a> {
     }
 
     fn waits_in_queue(&self) -> bool {
-        let is_admitted =
-            |cause: &Cause| matches!(cause, Cause::NoNode | Cause::Stockout(_) | Cause::Boot | Cause::Starting);
+        use Cause::*;
+        let is_admitted = |cause: &Cause| {
+            matches!(cause, NoNode | Stockout(_) | Boot | Starting | Workers | StartingOnWorker | NotPicked)
+        };
         !self.wait.holds_quota && !self.wait.causes.iter().all(is_admitted)
     }
 

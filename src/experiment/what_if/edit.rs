@@ -7,9 +7,9 @@ use serde_json::{Map, Value, json};
 use crate::input::Override;
 use crate::input::syntax::quantity::Quantity;
 use crate::model::{
-    Action, Amount, AsStr, ClusterQueueId, Duration, FlavorId, FlavorResource, JobId, LevelRequest, LocalQueueId,
-    Names, NodeConstraints, Object, PodSet, PoolId, PreemptionPolicy, QueueingStrategy, Quota, QuotaOwner, ResourceId,
-    Scenario, ScriptedEvent, Shape, StopPolicy, Time, Toleration, When,
+    Action, Amount, AsStr, ClusterQueueId, Dispatcher, Duration, FlavorId, FlavorResource, JobId, LevelRequest,
+    LocalQueueId, Names, NodeConstraints, Object, PodSet, PoolId, PreemptionPolicy, QueueingStrategy, Quota,
+    QuotaOwner, ResourceId, Scenario, ScriptedEvent, Shape, StopPolicy, Time, Toleration, When, WorkerId,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -53,6 +53,10 @@ pub enum Edit {
         pool: PoolId,
         count: u32,
     },
+    /// The manager asks all workers at once.
+    AllAtOnce,
+    /// An edit with the ids of this worker.
+    OnWorker(WorkerId, Box<Edit>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -90,13 +94,26 @@ impl Edit {
     /// Whether the edit changes the job itself, which the job's owner may do.
     pub fn is_of_job(&self) -> bool {
         use Edit::*;
-        matches!(
-            self,
-            Priority { .. } | Pods { .. } | Queue(_) | Flavor(..) | Preferred | Reactivate(_) | OwnTimeout(_)
-        )
+        match self {
+            OnWorker(_, edit) => edit.is_of_job(),
+            Priority { .. } | Pods { .. } | Queue(_) | Flavor(..) | Preferred | Reactivate(_) | OwnTimeout(_) => true,
+            _ => false,
+        }
     }
 
-    /// Does nothing for `Nodes`: new nodes need labels and topology domains, which only resolving the files gives them.
+    /// The edit, which has the ids of that worker, as an edit of the fleet.
+    pub fn on_worker(self, worker: WorkerId) -> Edit {
+        let is_same_everywhere = self.is_of_job() && !matches!(self, Edit::Flavor(..));
+        if is_same_everywhere { self } else { Edit::OnWorker(worker, self.into()) }
+    }
+
+    /// Whether only resolving the files can make the edit. New nodes need labels and topology domains. In a fleet every
+    /// cluster has its own view of a job, and the manager's quota may follow the workers'.
+    pub fn needs_resolving(&self, scenario: &Scenario) -> bool {
+        matches!(self, Edit::Nodes { .. }) || !scenario.workers.is_empty()
+    }
+
+    /// Only for an edit that needs no resolving.
     pub fn apply(&self, scenario: &mut Scenario, job: JobId) {
         match *self {
             Edit::Priority { value, .. } => reshape(scenario, job, |shape| shape.priority = value),
@@ -128,7 +145,6 @@ impl Edit {
                     rules.unscheduled_timeout = timeout;
                 }
             }
-            Edit::Nodes { .. } => {}
             _ => {
                 // As `--set` does, this changes the object of time zero and each later version.
                 let applied = scenario.events.iter_mut().flat_map(|event| match &mut event.action {
@@ -252,6 +268,12 @@ impl Edit {
             Edit::Nodes { pool, count } => {
                 let field = if scenario.pools[pool].terms.autoscale.is_some() { "autoscale.max" } else { "count" };
                 flags.push(flag(format!("nodes[{}].{field}", names.pools[pool]), &count));
+            }
+            Edit::AllAtOnce => flags.push(flag("dispatcher".into(), &Dispatcher::AllAtOnce.word())),
+            Edit::OnWorker(worker, ref edit) => {
+                let name = Some(scenario.workers[worker].name.as_str()).filter(|_| !edit.is_of_job());
+                let own = edit.flags(scenario.cluster(Some(worker)), job, has_pod_sets);
+                flags.extend(own.into_iter().map(|each| Override::on(name, &each.key, each.value)));
             }
         }
         flags

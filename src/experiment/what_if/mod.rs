@@ -149,17 +149,18 @@ impl<'a> Question<'a> {
     /// The least edits for each deadline, from the first round that meets it.
     fn search(&self, base: &ProbedCluster, rounds: &Rounds, deadlines: &[Time]) -> Vec<Vec<Edit>> {
         let mut tried: Vec<(Vec<Edit>, Time)> = vec![(Vec::new(), Time::NEVER)];
-        let mut with_nodes: (Vec<Edit>, Option<ProbedCluster>) = (Vec::new(), None);
+        let mut resolved: (Vec<Edit>, Option<ProbedCluster>) = (Vec::new(), None);
         let mut reached = |edits: &[Edit]| {
             if let Some(&(_, time)) = tried.iter().find(|(each, _)| each == edits) {
                 return time;
             }
-            let nodes: Vec<_> = edits.iter().filter(|edit| matches!(edit, Edit::Nodes { .. })).cloned().collect();
-            if !nodes.is_empty() && nodes != with_nodes.0 {
-                with_nodes = (nodes.clone(), self.with_flags(&nodes).map(|(_, cluster)| cluster));
+            let (of_files, others): (Vec<_>, Vec<_>) =
+                edits.iter().cloned().partition(|edit| edit.needs_resolving(self.scenario));
+            if !of_files.is_empty() && of_files != resolved.0 {
+                resolved = (of_files.clone(), self.with_flags(&of_files).map(|(_, cluster)| cluster));
             }
-            let cluster = if nodes.is_empty() { Some(base) } else { with_nodes.1.as_ref() };
-            let time = cluster.and_then(|cluster| self.probe(cluster, edits, deadlines[0])).unwrap_or(Time::NEVER);
+            let cluster = if of_files.is_empty() { Some(base) } else { resolved.1.as_ref() };
+            let time = cluster.and_then(|cluster| self.probe(cluster, &others, deadlines[0])).unwrap_or(Time::NEVER);
             tried.push((edits.to_vec(), time));
             time
         };

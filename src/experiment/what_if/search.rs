@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::edit::Edit;
+use crate::model::WorkerId;
 
 /// Up to this step every value is tried in turn.
 const SCANNED: u64 = 8;
@@ -23,6 +24,11 @@ impl SearchedSetting {
 
     pub fn among(edits: Vec<Edit>) -> SearchedSetting {
         SearchedSetting::new(1, edits.len() as u64, move |step| edits[step as usize - 1].clone())
+    }
+
+    /// The setting, whose edits have the ids of that worker, as a setting of the fleet.
+    pub fn on_worker(self, worker: WorkerId) -> SearchedSetting {
+        SearchedSetting::new(self.first, self.last, move |step| (self.edit)(step).on_worker(worker))
     }
 
     pub fn has_values(&self) -> bool {

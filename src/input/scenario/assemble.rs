@@ -45,8 +45,18 @@ pub struct Assembly {
     pub worker_traces: Vec<Option<Node>>,
     /// The feature gates that are set outside the Configuration, in Helm's values or Kueue's Deployment.
     pub gate_arguments: Vec<Arc<str>>,
+    /// The `gate_arguments` of each worker.
+    pub worker_gate_arguments: Vec<Vec<Arc<str>>>,
     pub warnings: Vec<Diagnostic>,
     pub refusals: Refusals,
+}
+
+/// One cluster's part of an [`Assembly`].
+pub struct AssembledCluster<'a> {
+    pub worker: Option<&'a str>,
+    pub document: &'a Node,
+    pub trace_spec: &'a Option<Node>,
+    pub gate_arguments: &'a [Arc<str>],
 }
 
 impl Assembly {
@@ -59,6 +69,7 @@ impl Assembly {
             trace_spec: None,
             worker_traces: Vec::new(),
             gate_arguments: Vec::new(),
+            worker_gate_arguments: Vec::new(),
             warnings: Vec::new(),
             refusals: Refusals::default(),
         };
@@ -156,12 +167,26 @@ impl Assembly {
                 defaults: defaults.unwrap_or_default(),
             });
             self.worker_traces.push(assembly.trace_spec);
+            self.worker_gate_arguments.push(assembly.gate_arguments);
             worker.document = assembly.document;
             common.into_iter().for_each(|events| *worker.document.entry(workers::EVERYWHERE) = events);
         }
         workers::add_common_events(workers);
         self.jobs.trace = workers::join_traces(self.jobs.trace.as_ref(), &own, files)?;
         Ok(own.iter().map(OwnJobs::entries).collect::<Result<Vec<_>, _>>()?.concat())
+    }
+
+    /// The scenario's own cluster, then each worker.
+    pub fn clusters(&self) -> impl Iterator<Item = AssembledCluster<'_>> {
+        let Assembly { document, trace_spec, gate_arguments, .. } = self;
+        let workers = document.items_at("workers").iter().zip(&self.worker_traces).zip(&self.worker_gate_arguments);
+        let workers = workers.map(|((document, trace_spec), gate_arguments)| AssembledCluster {
+            worker: document.text_at("name"),
+            document,
+            trace_spec,
+            gate_arguments,
+        });
+        [AssembledCluster { worker: None, document, trace_spec, gate_arguments }].into_iter().chain(workers)
     }
 
     /// The document as a scenario file. Unknown keys that resolving ignored are dropped, because in a scenario file

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::assemble::Assembly;
+use indexmap::IndexMap;
+
+use super::assemble::{AssembledCluster, Assembly};
 use super::resolve::assume;
 use crate::input::Diagnostic;
 use crate::input::manifest::Identity;
@@ -14,6 +16,8 @@ use crate::model::AsStr;
 /// One field that differs.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Difference {
+    #[serde(default, skip_serializing_if = "ChangedCluster::is_only")]
+    pub cluster: ChangedCluster,
     pub subject: Subject,
     /// What happens to the subject as a whole.
     pub action: DifferenceKind,
@@ -23,6 +27,26 @@ pub struct Difference {
     /// The value as one line of YAML. `None` if the field is not set.
     pub old: Option<String>,
     pub new: Option<String>,
+}
+
+/// The cluster that a [`Difference`] is on.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+pub enum ChangedCluster {
+    /// The scenario has no workers.
+    #[default]
+    Only,
+    Manager,
+    Worker(String),
+}
+
+impl ChangedCluster {
+    pub fn is_only(&self) -> bool {
+        *self == ChangedCluster::Only
+    }
+
+    pub fn worker(&self) -> Option<&str> {
+        if let ChangedCluster::Worker(name) = self { Some(name) } else { None }
+    }
 }
 
 /// The part of a scenario that a [`Difference`] is in.
@@ -64,20 +88,35 @@ impl fmt::Display for Subject {
     }
 }
 
-/// The differences between two scenarios: first the pools, then the Configuration, the objects and the other keys.
+/// The differences between two scenarios, cluster by cluster: first the pools, then the Configuration, the objects and
+/// the other keys.
 pub fn of(before: &mut Assembly, after: &mut Assembly) -> Result<Vec<Difference>, Diagnostic> {
     // Where an override edits a row of the trace, the rows of both sides are compared.
     let with_rows = before.jobs.has_edited_rows() || after.jobs.has_edited_rows();
     before.write_jobs(with_rows)?;
     after.write_jobs(with_rows)?;
-    let mut pairs: BTreeMap<Subject, [Option<Node>; 2]> = BTreeMap::new();
+    let mut clusters = IndexMap::<_, [Option<AssembledCluster>; 2]>::new();
     for (side, assembly) in [&*before, &*after].into_iter().enumerate() {
-        for (subject, node) in subjects(assembly) {
-            pairs.entry(subject).or_default()[side] = Some(node);
+        for cluster in assembly.clusters() {
+            let pair = clusters.entry(cluster.worker).or_default();
+            pair[side] = Some(cluster);
         }
     }
-    let pools = pool_pairs(before.document.items_at("nodes"), after.document.items_at("nodes"));
-    Ok(of_pairs(pools.into_iter().chain(pairs)))
+    let own = if clusters.len() > 1 { ChangedCluster::Manager } else { ChangedCluster::Only };
+    let mut found = Vec::new();
+    for (worker, both) in clusters {
+        let mut pairs: BTreeMap<Subject, [Option<Node>; 2]> = BTreeMap::new();
+        for (side, cluster) in both.iter().enumerate() {
+            for (subject, node) in cluster.iter().flat_map(subjects) {
+                pairs.entry(subject).or_default()[side] = Some(node);
+            }
+        }
+        let [old, new] = both.map(|cluster| cluster.map_or(&[][..], |cluster| cluster.document.items_at("nodes")));
+        let cluster = worker.map_or(own.clone(), |name| ChangedCluster::Worker(name.to_owned()));
+        let differences = of_pairs(pool_pairs(old, new).into_iter().chain(pairs));
+        found.extend(differences.into_iter().map(|each| Difference { cluster: cluster.clone(), ..each }));
+    }
+    Ok(found)
 }
 
 /// The differences within each subject, given the subject's old fields and new fields.
@@ -95,14 +134,14 @@ pub fn of_pairs(pairs: impl IntoIterator<Item = (Subject, [Option<Node>; 2])>) -
             fields.push((String::new(), None, None));
         }
         for (field, old, new) in fields {
-            found.push(Difference { subject: subject.clone(), action, field, old, new });
+            found.push(Difference { cluster: ChangedCluster::Only, subject: subject.clone(), action, field, old, new });
         }
     }
     found
 }
 
 /// Every subject but the pools, each without the fields that name the subject.
-fn subjects(assembly: &Assembly) -> Vec<(Subject, Node)> {
+fn subjects(assembly: &AssembledCluster) -> Vec<(Subject, Node)> {
     let mut found = Vec::new();
     for object in assembly.document.items_at("manifests") {
         let Ok(identity) = Identity::of(object) else { continue };
@@ -112,7 +151,7 @@ fn subjects(assembly: &Assembly) -> Vec<(Subject, Node)> {
     }
     for (key, value) in assembly.document.entries() {
         match &**key {
-            "manifests" | "nodes" => {}
+            "manifests" | "nodes" | "workers" => {}
             "kueue" => found.push((Subject::Configuration, without(value, &["apiVersion", "kind"]))),
             key => {
                 let mut value = value.clone();

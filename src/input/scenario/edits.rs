@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use super::assemble::Assembly;
+use super::assemble::{AssembledCluster, Assembly};
 use super::difference::{self, Difference, Subject};
 use super::overrides::{self, NodeGroup, Override};
 use super::resolve::{Scope, assume};
@@ -18,14 +18,20 @@ pub struct Edits {
     pub differences: Vec<Difference>,
     /// Whether some of the differences come from `--set`.
     pub includes_sets: bool,
-    /// The objects to apply, whole.
-    pub manifests: Vec<Value>,
-    /// `None` if the Configuration does not change.
-    pub configuration: Option<EditedConfiguration>,
+    /// What to apply to the scenario's own cluster, and then to each worker.
+    pub clusters: Vec<ClusterEdits>,
     /// The changed scenario. It names no file but its trace, whose `path` the caller must set.
     pub scenario: Value,
     /// The files and folders of the scenario's trace, as absolute paths. Empty if the trace is inlined.
     pub trace_paths: Vec<PathBuf>,
+}
+
+pub struct ClusterEdits {
+    pub worker: Option<String>,
+    /// The objects to apply, whole.
+    pub manifests: Vec<Value>,
+    /// `None` if the Configuration does not change.
+    pub configuration: Option<EditedConfiguration>,
 }
 
 /// Kueue's Configuration with the changes made.
@@ -37,8 +43,10 @@ pub struct EditedConfiguration {
 }
 
 impl Source {
+    /// The node groups of the scenario's own cluster, and then of each worker.
     pub fn node_groups(&self, overrides: &[Override]) -> Result<Vec<NodeGroup>, Diagnostic> {
-        Ok(overrides::node_groups(&self.assemble(&self.changes(overrides)?)?.document))
+        let assembly = self.assemble(&self.changes(overrides)?)?;
+        Ok(assembly.clusters().flat_map(|cluster| overrides::node_groups(cluster.document)).collect())
     }
 
     pub fn edits(&self, overrides: &[Override]) -> Result<Edits, Diagnostic> {
@@ -49,6 +57,19 @@ impl Source {
         let mut before = self.assemble(&[]).unwrap_or_else(|_| baseline.clone());
         let includes_sets = !difference::of(&mut before.clone(), &mut baseline)?.is_empty();
         let differences = difference::of(&mut before, &mut after.clone())?;
+        let clusters = after.clusters().map(|cluster| self.cluster_edits(&before, &cluster, &differences)).collect();
+
+        let trace_paths = self.lasting_trace(&after)?;
+        after.write_jobs(trace_paths.is_empty())?;
+        if let Some(spec) = after.trace_spec.take().filter(|_| !trace_paths.is_empty()) {
+            *after.document.entry("trace") = spec;
+        }
+        let scenario = after.into_json(&resolved);
+        Ok(Edits { differences, includes_sets, clusters, scenario, trace_paths })
+    }
+
+    fn cluster_edits(&self, before: &Assembly, after: &AssembledCluster, differences: &[Difference]) -> ClusterEdits {
+        let differences: Vec<_> = differences.iter().filter(|each| each.cluster.worker() == after.worker).collect();
         let changes = |subject: fn(&Subject) -> bool| differences.iter().any(|each| subject(&each.subject));
         // An assumed quota follows from the nodes, and the user has no file with its ClusterQueue or its flavor.
         let with_assumed = changes(|subject| matches!(subject, Subject::Object { .. } | Subject::Pool(_)));
@@ -61,16 +82,10 @@ impl Source {
         let objects = after.document.items_at("manifests").iter().filter(is_to_apply);
         let manifests = objects.filter_map(|object| manifest::for_apply(object, self.as_written(object).as_ref()));
         let manifests = manifests.collect();
-        let configuration =
-            changes(|subject| *subject == Subject::Configuration).then(|| configuration(&before, &after));
-
-        let trace_paths = self.lasting_trace(&after)?;
-        after.write_jobs(trace_paths.is_empty())?;
-        if let Some(spec) = after.trace_spec.take().filter(|_| !trace_paths.is_empty()) {
-            *after.document.entry("trace") = spec;
-        }
-        let scenario = after.into_json(&resolved);
-        Ok(Edits { differences, includes_sets, manifests, configuration, scenario, trace_paths })
+        let old =
+            before.clusters().find(|each| each.worker == after.worker).and_then(|each| each.document.get("kueue"));
+        let configuration = changes(|subject| *subject == Subject::Configuration).then(|| configuration(old, after));
+        ClusterEdits { worker: after.worker.map(str::to_owned), manifests, configuration }
     }
 
     fn assemble(&self, changes: &[overrides::Change]) -> Result<Assembly, Diagnostic> {
@@ -94,10 +109,13 @@ impl Source {
     }
 
     /// The trace's absolute paths, or none if the trace must be inlined. A pipe cannot be read again, and a trace with
-    /// Node objects would add pools that the document has already.
+    /// Node objects would add pools that the document has already. The rows of workers' traces are joined to the
+    /// manager's, so they are inlined together.
     fn lasting_trace(&self, assembly: &Assembly) -> Result<Vec<PathBuf>, Diagnostic> {
         let (Some(trace), Some(spec)) = (&assembly.jobs.trace, &assembly.trace_spec) else { return Ok(Vec::new()) };
-        if assembly.jobs.has_edited_rows() || trace.objects.iter().any(|object| object.text_at("kind") == Some("Node"))
+        if assembly.jobs.has_edited_rows()
+            || assembly.worker_traces.iter().any(Option::is_some)
+            || trace.objects.iter().any(|object| object.text_at("kind") == Some("Node"))
         {
             return Ok(Vec::new());
         }
@@ -116,9 +134,9 @@ fn spell_out_trace(assembly: &mut Assembly) {
     }
 }
 
-fn configuration(before: &Assembly, after: &Assembly) -> EditedConfiguration {
-    let [old, mut new] = [before, after]
-        .map(|each| each.document.get("kueue").cloned().unwrap_or_else(|| Node::empty_map(&each.document.place)));
+fn configuration(old: Option<&Node>, after: &AssembledCluster) -> EditedConfiguration {
+    let [old, mut new] = [old, after.document.get("kueue")]
+        .map(|each| each.cloned().unwrap_or_else(|| Node::empty_map(&after.document.place)));
     let is_same = old.get("featureGates").map(Node::flow) == new.get("featureGates").map(Node::flow);
     let changes_an_argument = !is_same && !after.gate_arguments.is_empty();
     let gates = new.get("featureGates").cloned();

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use super::markdown;
 use super::tables::costs_of;
 use crate::analysis::metrics::Backtest;
-use crate::experiment::compare::{Comparison, Measure, Sweep, Variant, VariantRow};
+use crate::experiment::compare::{Comparison, Measure, OF_CLUSTER, Sweep, Variant, VariantRow};
 use crate::experiment::estimate::{Confidence, Contrast, Estimate, difference};
 use crate::experiment::{Harm, JUDGED};
 use crate::model::{AsStr, Ended, Id, Metric};
@@ -38,11 +38,14 @@ pub const BACKTEST: ResultFile = ResultFile {
 
 pub const COSTS: ResultFile = ResultFile { name: "costs.csv", mark: "variant,queue,cost,baseline_cost,cost_diff," };
 
+pub const CLUSTERS: ResultFile = ResultFile { name: "clusters.csv", mark: "variant,cluster,workloads,finished," };
+
 const JUDGEMENT_COLUMNS: [&str; 5] = ["hurt", "losers", "beaten_by", "meets_requirements", "expectations_missed"];
 
 const RELEASE_COLUMNS: [&str; 2] = ["pods_ready_release", "scheduler_release"];
 
-pub const ALL: &[ResultFile] = &[COMPARISON, RUNS, GROUPS, WORKLOADS, COSTS, BACKTEST, markdown::FILE, report::FILE];
+pub const ALL: &[ResultFile] =
+    &[COMPARISON, RUNS, GROUPS, WORKLOADS, COSTS, CLUSTERS, BACKTEST, markdown::FILE, report::FILE];
 
 pub fn write_all(out: &mut OutDir, comparison: &Comparison, document: &Document) -> Result<(), WriteError> {
     out.write(COMPARISON.name, |file| write_comparison(file, comparison))?;
@@ -55,6 +58,9 @@ pub fn write_all(out: &mut OutDir, comparison: &Comparison, document: &Document)
         out.write(WORKLOADS.name, |file| write_workloads(file, comparison))?;
         if costs_of(comparison, &comparison.rows[0]).is_some() {
             out.write(COSTS.name, |file| write_costs(file, comparison))?;
+        }
+        if comparison.rows.iter().any(|row| !row.clusters.is_empty()) {
+            out.write(CLUSTERS.name, |file| write_clusters(file, comparison))?;
         }
         if !comparison.backtest().is_empty() {
             out.write(BACKTEST.name, |file| write_backtest(file, comparison.backtest()))?;
@@ -192,6 +198,25 @@ fn write_groups(out: &mut dyn Write, comparison: &Comparison) -> io::Result<()> 
             let Some(by) = group.by else { continue };
             sheet.text(&sweep.variants[variant].name).text(by).setting(group.name).whole(group.workloads);
             sheet.text(comparison.group_verdict(variant, index).word()).group(harm, index, confidence);
+        }
+    }
+    sheet.finish()
+}
+
+fn write_clusters(out: &mut dyn Write, comparison: &Comparison) -> io::Result<()> {
+    let (sweep, names) = (comparison.sweep, names(&OF_CLUSTER, comparison.sweep));
+    let differences = names.iter().flat_map(|name| difference_columns(name)).collect();
+    let mut sheet = CsvBuffer::new(out, [owned(&["variant", "cluster"]), names, differences].concat());
+    for (variant, row) in sweep.variants.iter().zip(&comparison.rows) {
+        for (worker, figures) in &row.clusters {
+            sheet.text(&variant.name).text(worker);
+            for (&measure, (value, _)) in OF_CLUSTER.iter().zip(figures) {
+                sheet.measure(measure, value.mean());
+            }
+            for (measure, (_, difference)) in OF_CLUSTER.iter().zip(figures) {
+                sheet.difference(measure.is_time(), difference, printed(row.confidence(), sweep));
+            }
+            sheet.end_row();
         }
     }
     sheet.finish()

@@ -40,6 +40,7 @@ pub fn document(comparison: &Comparison) -> Document {
     document.add(Topic::Teams, losers.take_if(|_| sweep.leads_with_losers()));
     document.add(Topic::Gate, long(gate::of(comparison).table()));
     document.add(Topic::Figures, tables::means(comparison));
+    document.add(Topic::Figures, tables::clusters(comparison, PRINTED_ROWS));
     document.add(Topic::Verdicts, tables::differences(comparison));
     document.add(Topic::Teams, losers);
     document.add_only(Medium::Text, Topic::Teams, tables::winners(comparison, tables::MOST_GROUPS));

@@ -91,7 +91,7 @@ mod tests {
     fn every_change_since_the_recorded_release_has_its_words() {
         let [old, new] = [Release::RECORDED, Release::NEWEST].map(|release| {
             let scenario = json!({"release": release.to_string(), "workloads": [{"requests": {"cpu": 1}}]});
-            Source::of_json(&scenario).unwrap().resolve(&[]).unwrap().mechanisms()
+            Source::of_json(&scenario).unwrap().resolve(&[]).unwrap().mechanisms(None)
         });
         let changed: Vec<_> = old.iter().zip(&new).filter(|(old, new)| old.is_on != new.is_on).collect();
         assert!(changed.len() >= 7);

@@ -1,7 +1,7 @@
 //! Builds the comparison's tables.
 
 use super::why::why;
-use crate::experiment::compare::{ClearChange, Comparison, Measure, Paired, VariantRow, Verdict};
+use crate::experiment::compare::{ClearChange, Comparison, Measure, OF_CLUSTER, Paired, VariantRow, Verdict};
 use crate::experiment::estimate::{Contrast, Side};
 use crate::experiment::{Harm, JUDGED};
 use crate::model::{AsStr, Metric, OfResource, SharedSort};
@@ -87,6 +87,27 @@ pub fn means(comparison: &Comparison) -> TextTable {
         seeds => format!("Each figure is the mean of {},", words::counted(seeds, "run")),
     };
     table.finish(format!("{what} for {}, up to {window}.", sweep.resources[0]))
+}
+
+/// Each worker under each variant or, past `most_rows`, under the baseline and the featured variant.
+pub fn clusters(comparison: &Comparison, most_rows: usize) -> Option<TextTable> {
+    let all = comparison.rows.iter().enumerate();
+    let mut rows = Vec::from_iter(all.flat_map(|(variant, row)| row.clusters.iter().map(move |each| (variant, each))));
+    let (total_rows, featured) = (rows.len(), comparison.featured().unwrap_or(1));
+    rows.retain(|&(variant, _)| total_rows <= most_rows || [0, featured].contains(&variant));
+    rows.shared_sort_by_key(|&(_, (worker, _))| comparison.rows[0].clusters.get_index_of(worker).unwrap_or(usize::MAX));
+    let mut table = TextTable::of(&rows);
+    table.text("worker", |&(_, (worker, _))| worker.clone());
+    table.text("variant", |&(variant, _)| comparison.name(variant).to_owned());
+    for (index, measure) in OF_CLUSTER.into_iter().enumerate() {
+        if rows.iter().any(|(_, (_, figures))| figures[index].0.mean().is_some()) {
+            let show = |mean| show(measure, &comparison.sweep.resources, mean);
+            table.figure(title_of(measure), |(_, (_, figures))| words::or_dash(figures[index].0.mean(), show));
+        }
+    }
+    let table = table.finish("Each worker, with the jobs that last ran there. Those differ between variants.");
+    let whole_in = (!comparison.sweep.summary_only).then_some(super::files::CLUSTERS.name);
+    (total_rows > 0).then_some(TextTable { total_rows, whole_in, printed_rows: most_rows, ..table })
 }
 
 pub fn differences(comparison: &Comparison) -> TextTable {

@@ -13,7 +13,7 @@ use crate::output::document::{Block, Document, Medium, Topic, html};
 use crate::write::{OutDir, WriteError};
 
 /// The scripts, in load order: each comes after the modules whose values it reads while loading.
-const MODULES: [&str; 19] = [
+const MODULES: [&str; 20] = [
     include_str!("web/dom.js"),
     include_str!("web/words.js"),
     include_str!("web/axes.js"),
@@ -27,6 +27,7 @@ const MODULES: [&str; 19] = [
     include_str!("web/timeline.js"),
     include_str!("web/series.js"),
     include_str!("web/usage.js"),
+    include_str!("web/clusters.js"),
     include_str!("web/racks.js"),
     include_str!("web/nodes.js"),
     include_str!("web/waits.js"),

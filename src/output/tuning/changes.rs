@@ -16,6 +16,31 @@ use crate::text::Prose;
 
 pub const HEADING: &str = "# What to change, by kueue-sim tune";
 
+/// The Configuration or the manifests that the pick changes on one cluster.
+pub(super) struct FileToApply {
+    pub name: String,
+    pub yaml: String,
+    is_manifests: bool,
+    /// Such as ` on the worker east`. Empty where there are no workers.
+    on_cluster: String,
+}
+
+impl FileToApply {
+    pub fn what(&self) -> String {
+        format!(
+            "{}{}",
+            if self.is_manifests { "The manifests to apply" } else { "Kueue's Configuration" },
+            self.on_cluster
+        )
+    }
+}
+
+/// The file's name for that worker: `manifests-east.yaml`.
+fn name_for(file: &str, worker: Option<&str>) -> String {
+    let is_unsafe = |each: char| !each.is_ascii_alphanumeric() && !"-.".contains(each);
+    worker.map_or(file.to_owned(), |worker| file.replace('.', &format!("-{}.", worker.replace(is_unsafe, "_"))))
+}
+
 impl Tuned<'_> {
     /// Only a pick that meets the constraints is to be applied.
     pub fn to_apply(&self) -> Option<&Edits> {
@@ -35,7 +60,7 @@ impl Tuned<'_> {
         if edits.includes_sets {
             notes.push("The list starts from your files, so it also has what --set changes.".into());
         }
-        if edits.configuration.as_ref().is_some_and(|configuration| configuration.changes_an_argument) {
+        if edits.clusters.iter().flat_map(|cluster| &cluster.configuration).any(|each| each.changes_an_argument) {
             notes.push(
                 "Your feature gates are in Helm's values or in Kueue's Deployment. Make the change there: \
                  Kueue refuses to start with gates in its Configuration as well."
@@ -45,19 +70,28 @@ impl Tuned<'_> {
         notes
     }
 
-    /// What each file to apply holds, its name and its YAML.
-    pub(super) fn files_to_apply(&self) -> Vec<(&'static str, &'static str, String)> {
+    pub(super) fn files_to_apply(&self) -> Vec<FileToApply> {
         let Some(edits) = self.to_apply() else { return Vec::new() };
-        let settings = &self.advice.as_ref().map_or(self.baseline, |advice| &advice.scenario).settings;
-        let whole = edits.configuration.as_ref().map(|own| configuration::for_kueue(&own.fields, settings));
+        let scenario = self.advice.as_ref().map_or(self.baseline, |advice| &advice.scenario);
         let yaml = |documents: &[Value]| {
             Vec::from_iter(documents.iter().filter_map(|each| serde_saphyr::to_string(each).ok())).join("---\n")
         };
-        let mut files = vec![
-            ("Kueue's Configuration", CONFIGURATION.name, yaml(whole.as_slice())),
-            ("The manifests to apply", MANIFESTS.name, yaml(&edits.manifests)),
-        ];
-        files.retain(|(.., yaml)| !yaml.is_empty());
+        let mut files = Vec::new();
+        for (edits, cluster) in edits.clusters.iter().zip(scenario.clusters()) {
+            let worker = edits.worker.as_deref();
+            let on_cluster = match worker {
+                Some(name) => format!(" on the worker {name}"),
+                None if scenario.workers.is_empty() => String::new(),
+                None => " on the manager".into(),
+            };
+            let whole =
+                edits.configuration.as_ref().map(|own| configuration::for_kueue(&own.fields, &cluster.settings));
+            for (file, documents) in [(CONFIGURATION.name, whole.as_slice()), (MANIFESTS.name, &edits.manifests[..])] {
+                let (name, yaml, is_manifests) = (name_for(file, worker), yaml(documents), file == MANIFESTS.name);
+                files.push(FileToApply { name, yaml, is_manifests, on_cluster: on_cluster.clone() });
+            }
+        }
+        files.retain(|file| !file.yaml.is_empty());
         files
     }
 
@@ -72,10 +106,10 @@ impl Tuned<'_> {
         );
         parts.extend(self.notes_on_changes().into_iter().map(|note| block(note.into())));
         let files = self.files_to_apply();
-        for &(_, file, _) in files.iter().rev() {
-            parts.push(line(&match file == MANIFESTS.name {
-                true => format!("`{file}` has these objects, whole: `kubectl apply -f {file}`."),
-                false => format!("`{file}` has your whole Configuration, with its changes made."),
+        for FileToApply { name: file, is_manifests, on_cluster, .. } in files.iter().rev() {
+            parts.push(line(&match is_manifests {
+                true => format!("`{file}` has these objects, whole: `kubectl apply -f {file}`{on_cluster}."),
+                false => format!("`{file}` has your whole Configuration{on_cluster}, with its changes made."),
             }));
         }
         if !files.is_empty() {

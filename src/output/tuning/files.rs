@@ -20,7 +20,21 @@ pub const QUEUES: ResultFile =
 
 const COSTS: ResultFile = ResultFile { name: "tuning-costs.csv", mark: "queue,cost,baseline_cost,cost_diff," };
 
-pub const ALL: &[ResultFile] = &[TUNING, QUEUES, COSTS, CHANGES, PICK, CONFIGURATION, MANIFESTS, report::TUNING_FILE];
+const OF_WORKERS: [ResultFile; 2] =
+    [ResultFile { name: "kueue-config-*.yaml", mark: PICKED }, ResultFile { name: "manifests-*.yaml", mark: PICKED }];
+
+pub const ALL: &[ResultFile] = &[
+    OF_WORKERS[0],
+    OF_WORKERS[1],
+    TUNING,
+    QUEUES,
+    COSTS,
+    CHANGES,
+    PICK,
+    CONFIGURATION,
+    MANIFESTS,
+    report::TUNING_FILE,
+];
 
 pub fn write_all(out: &mut OutDir, tuned: &Tuned) -> Result<(), WriteError> {
     out.write(TUNING.name, |file| write_trials(file, tuned))?;
@@ -37,8 +51,8 @@ pub fn write_all(out: &mut OutDir, tuned: &Tuned) -> Result<(), WriteError> {
         out.write(CHANGES.name, |file| tuned.write_changes(file))?;
         out.write(PICK.name, |file| write!(file, "{PICKED}\n{}", tuned.pick_scenario(&folder)?))?;
     }
-    for (_, name, yaml) in tuned.files_to_apply() {
-        out.write(name, |file| write!(file, "{PICKED}\n{yaml}"))?;
+    for to_apply in tuned.files_to_apply() {
+        out.write(&to_apply.name, |file| write!(file, "{PICKED}\n{}", to_apply.yaml))?;
     }
     Ok(())
 }

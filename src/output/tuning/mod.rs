@@ -36,7 +36,8 @@ impl Tuned<'_> {
         let changes = self.changes(format!("What to change, as in {}.", files::CHANGES.name));
         document.add(Topic::Changes, changes.map(|table| TextTable { printed_rows: MOST_CHANGES, ..table }));
         document.add(Topic::Changes, self.notes_on_changes());
-        for (what, file, yaml) in self.files_to_apply() {
+        for to_apply in self.files_to_apply() {
+            let (what, file, yaml) = (to_apply.what(), to_apply.name, to_apply.yaml);
             if yaml.lines().count() <= MOST_LINES {
                 document.add(Topic::Changes, format!("{what}, as in {file}:"));
                 document.add(Topic::Changes, Block::Listing("yaml", yaml));

@@ -35,11 +35,11 @@ impl Tuned<'_> {
                 std::cmp::Ordering::Equal => return None,
             };
             Some(format!(
-                "The quota stays at {}, but {} would hold {}, so {outcome}. To change both, vary size[{}].",
+                "The quota stays at {}, but {} would hold {}, so {outcome}. To change both, vary {}.",
                 self.show_quota(supply.quota),
                 nodes(supply),
                 self.show_quota(held),
-                supply.pools[0].name,
+                supply.pools[0].key,
             ))
         };
         self.pools.iter().zip(&self.baseline_pools).filter_map(note).collect()

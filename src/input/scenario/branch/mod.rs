@@ -1,5 +1,6 @@
 //! Implements `--instead`: simulates a scenario with a branch, which is a set of manifests that replaces its own.
 
+mod fleet;
 mod layers;
 mod proposal;
 mod refusals;
@@ -10,7 +11,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::assemble::{Assembly, Parts};
-use super::difference::{self, Difference, Subject};
+use super::difference::{self, ChangedCluster, Difference, Subject};
 use super::files::flag_path;
 use super::overrides::Change;
 use super::resolve::{Resolved, Scope, assume};
@@ -52,8 +53,10 @@ impl Source {
         let shows_nodes = differences.iter().any(|each| matches!(each.subject, Subject::Pool(_)));
         refusals.extend(swap.hidden_nodes(shows_nodes));
         let lacks_nodes = baseline.document.items_at("nodes").is_empty();
-        differences.extend(unmodelled::differences(&swap.old, &swap.new, lacks_nodes));
-        differences.shared_sort_by(|a, b| a.subject.cmp(&b.subject));
+        let cluster = if baseline.worker_traces.is_empty() { ChangedCluster::Only } else { ChangedCluster::Manager };
+        let unread = unmodelled::differences(&swap.old, &swap.new, lacks_nodes).into_iter();
+        differences.extend(unread.map(|each| Difference { cluster: cluster.clone(), ..each }));
+        differences.shared_sort_by(|a, b| (&a.cluster, &a.subject).cmp(&(&b.cluster, &b.subject)));
         if let Ok(resolved) = &mut resolved {
             assembly.refusals.faults.retain(|fault| !refusals.contains(fault));
             resolved.warnings.extend(assembly.refusals.warnings());
@@ -72,7 +75,9 @@ impl Source {
         for change in changes.extract_if(.., |change| change.root() == Some("manifests")) {
             change.apply(&mut document)?;
         }
-        let Layers { document, extra, old, new } = Layers::with(path, document, &self.extra, &self.files)?;
+        let layers = Layers::with(path, document.clone(), &self.extra, &self.files)?;
+        fleet::check(&document, path, &layers)?;
+        let Layers { document, extra, old, new } = layers;
         let swap = Swap::new(old, new, &baseline.document, path);
         let given = all_objects(&baseline.document).filter(|object| !assume::is_assumed(object));
         let queues: BTreeSet<_> =

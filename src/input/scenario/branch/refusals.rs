@@ -12,6 +12,7 @@ use crate::input::scenario::resolve::{Resolved, assume, immutable};
 use crate::input::scenario::swap::Swap;
 use crate::input::syntax::document::Node;
 use crate::input::{Diagnostic, quoted};
+use crate::model::AsStr;
 
 /// The faults that the branch has and the baseline does not.
 pub fn of(baseline: &Assembly, branch: &Assembly, swap: &Swap, resolved: Option<&Resolved>) -> Vec<Diagnostic> {
@@ -84,8 +85,10 @@ fn references(kind: Kind, object: &Node) -> Vec<(Kind, &Node)> {
     found.extend(checks.chain(object.items_at("spec.admissionChecks")).map(|name| (Kind::AdmissionCheck, name)));
     found.extend(object.find("spec.topologyName").map(|name| (Kind::Topology, name)));
     found.extend(object.find("spec.clusterQueue").map(|name| (Kind::ClusterQueue, name)));
-    if kind == Kind::AdmissionCheck && object.text_at("spec.parameters.kind") == Some("ProvisioningRequestConfig") {
-        found.extend(object.find("spec.parameters.name").map(|name| (Kind::ProvisioningRequestConfig, name)));
+    for config in [Kind::ProvisioningRequestConfig, Kind::MultiKueueConfig] {
+        if kind == Kind::AdmissionCheck && object.text_at("spec.parameters.kind") == Some(config.word()) {
+            found.extend(object.find("spec.parameters.name").map(|name| (config, name)));
+        }
     }
     found
 }

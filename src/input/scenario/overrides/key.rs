@@ -82,10 +82,7 @@ impl FromStr for OverrideKey {
                 "write it like timeout, defaults.startup, nodes[gpu].count or ClusterQueue/main.spec.queueingStrategy",
             )
         };
-        if let Some((name, rest)) = text.strip_prefix("workers[").and_then(|rest| rest.split_once("]."))
-            && !["name", "scenario"].contains(&rest)
-            && !rest.starts_with("workers")
-        {
+        if let (Some(name), rest) = split_worker(text) {
             return Ok(OverrideKey { worker: Some(name.to_owned()), ..rest.parse()? });
         }
         let Some((kind, rest)) = text.split_once('/').filter(|(kind, _)| !kind.contains(['.', '['])) else {
@@ -106,6 +103,18 @@ impl FromStr for OverrideKey {
             steps: steps(&rest[dot + 1..]).ok_or_else(malformed)?,
         })
     }
+}
+
+/// The worker that a key names, if any, and the key within that cluster.
+pub fn split_worker(key: &str) -> (Option<&str>, &str) {
+    let parts = key.strip_prefix("workers[").and_then(|rest| rest.split_once("]."));
+    let is_of_cluster = |(_, rest): &(&str, &str)| !["name", "scenario"].contains(rest) && !rest.starts_with("workers");
+    parts.filter(is_of_cluster).map_or((None, key), |(name, rest)| (Some(name), rest))
+}
+
+/// Whether a key that names the worker `named`, which may be `*`, is one of `worker`. `None` is the manager.
+pub fn means_cluster(named: Option<&str>, worker: Option<&str>) -> bool {
+    named == worker || worker.is_some() && named == Some(EACH)
 }
 
 fn steps(text: &str) -> Option<Vec<String>> {

@@ -41,6 +41,25 @@ pub struct Override {
 }
 
 impl Override {
+    /// Sets a key of that worker or, for `None`, of the scenario's own cluster.
+    pub fn on(worker: Option<&str>, key: &str, value: String) -> Override {
+        Override { key: Override::key_on(worker, key), value }
+    }
+
+    pub fn key_on(worker: Option<&str>, key: &str) -> String {
+        worker.map_or_else(|| key.to_owned(), |worker| format!("workers[{worker}].{key}"))
+    }
+
+    /// The key without any `workers[NAME].` before it.
+    pub fn key_on_cluster(&self) -> &str {
+        key::split_worker(&self.key).1
+    }
+
+    /// Whether the key is one of this worker or, for `None`, of the scenario's own cluster.
+    pub fn is_for(&self, worker: Option<&str>) -> bool {
+        key::means_cluster(key::split_worker(&self.key).0, worker)
+    }
+
     pub fn is_of_pods_ready(&self) -> bool {
         self.key.parse::<OverrideKey>().is_ok_and(|key| matches!(key.in_scenario()[..], ["kueue", PODS_READY, ..]))
     }
@@ -61,14 +80,20 @@ impl Override {
     }
 
     pub fn is_a_size(&self) -> bool {
-        self.key
-            .parse::<OverrideKey>()
-            .is_ok_and(|key| key.worker.is_none() && matches!(key.in_scenario()[..], [SIZE, ..]))
+        self.key.parse::<OverrideKey>().is_ok_and(|key| matches!(key.in_scenario()[..], [SIZE, ..]))
     }
 
-    /// The index of the group whose `size` the override sets.
-    pub fn sized(&self, groups: &[NodeGroup]) -> Option<usize> {
-        size::sized(&self.key.parse().ok().filter(|key: &OverrideKey| key.worker.is_none())?, groups)
+    /// The indexes of the groups whose `size` the override sets. `groups` are in the order of their clusters.
+    pub fn sized(&self, groups: &[NodeGroup]) -> Vec<usize> {
+        let Ok(key) = self.key.parse() else { return Vec::new() };
+        let (mut first, mut found) = (0, Vec::new());
+        for own in groups.chunk_by(|a, b| a.worker == b.worker) {
+            if self.is_for(own[0].worker.as_deref()) {
+                found.extend(size::sized(&key, own).map(|index| first + index));
+            }
+            first += own.len();
+        }
+        found
     }
 }
 
@@ -150,7 +175,7 @@ impl Change {
 
     /// Whether the key is one of this worker or, for `None`, of the scenario's own cluster.
     pub fn is_for(&self, worker: Option<&str>) -> bool {
-        self.worker() == worker || worker.is_some() && self.worker() == Some(key::EACH)
+        key::means_cluster(self.worker(), worker)
     }
 
     pub fn is_of_trace(&self) -> bool {

@@ -12,7 +12,9 @@ use crate::model::SharedSort;
 #[derive(Clone, Debug)]
 pub struct NodeGroup {
     pub name: String,
-    /// The positions of the group's pools in the scenario's `nodes`.
+    /// The worker that has the nodes.
+    pub worker: Option<String>,
+    /// The positions of the group's pools in its cluster's `nodes`.
     pub pools: Vec<usize>,
     pub flavors: Vec<String>,
     /// The number of nodes. A pool that autoscales counts with its `max`.
@@ -77,6 +79,7 @@ pub fn groups(document: &Node) -> Vec<NodeGroup> {
         let name = name.or_else(|| flavors.iter().find(is_only).map(String::as_str)).filter(is_free);
         groups.push(NodeGroup {
             name: name.or(pools[positions[0]].text_at("name")).unwrap_or_default().to_owned(),
+            worker: document.text_at("name").map(str::to_owned),
             pools: positions.clone(),
             flavors: flavors.clone(),
             nodes: positions.iter().map(|&position| most_nodes(&pools[position])).sum(),

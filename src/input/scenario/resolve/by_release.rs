@@ -23,9 +23,15 @@ pub struct Mechanism {
 }
 
 impl Resolved {
-    /// Every quirk and every modelled gate, in the same order for any scenario.
-    pub fn mechanisms(&self) -> Vec<Mechanism> {
-        let settings = &self.scenario.settings;
+    /// Every quirk and every modelled gate of a worker or, for `None`, of the scenario's own cluster. The order is the
+    /// same for any scenario.
+    pub fn mechanisms(&self, worker: Option<&str>) -> Vec<Mechanism> {
+        let mut clusters =
+            self.scenario.named_clusters().zip([&self.feature_gates].into_iter().chain(&self.worker_gates));
+        let Some(((_, Scenario { settings, .. }), feature_gates)) = clusters.find(|((name, _), _)| *name == worker)
+        else {
+            return Vec::new();
+        };
         let mechanism = |section: &str, name: &'static str, is_on: bool, exists: bool| Mechanism {
             name,
             is_on,
@@ -39,7 +45,7 @@ impl Resolved {
             Quirk::ALL.iter().map(|&quirk| mechanism("quirks", quirk.word(), settings.quirks.has(quirk), true));
         let gates = Gate::ALL.iter().map(|&gate| {
             let exists = default_of(gate.word(), settings.release).is_some();
-            mechanism("kueue.featureGates", gate.word(), self.feature_gates.is_on(gate), exists)
+            mechanism("kueue.featureGates", gate.word(), feature_gates.is_on(gate), exists)
         });
         quirks.chain(gates).collect()
     }

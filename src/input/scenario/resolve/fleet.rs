@@ -87,7 +87,7 @@ pub fn resolve(document: &Node, jobs: &JobList, cache: &JobTableCache, scope: Sc
     let mut seen = manager.warnings.clone();
     for ((id, name), document) in fleet.workers.table().iter().zip(&documents) {
         let member = Member { fleet: &fleet, worker: Some(id) };
-        let Resolved { mut scenario, warnings, unknown_keys, .. } =
+        let Resolved { mut scenario, warnings, unknown_keys, feature_gates, .. } =
             resolve_cluster(document, jobs, cache, scope, Some(member))?;
         if scenario.workloads == manager.scenario.workloads {
             scenario.workloads = Arc::clone(&manager.scenario.workloads);
@@ -96,6 +96,7 @@ pub fn resolve(document: &Node, jobs: &JobList, cache: &JobTableCache, scope: Sc
         scenario.names.local_queues.clone_from(&manager.scenario.names.local_queues);
         scenario.rng_key = RngKey::of(name);
         manager.scenario.workers.push(Worker { name: name.clone(), scenario });
+        manager.worker_gates.push(feature_gates);
         manager.unknown_keys.extend(unknown_keys);
         for warning in warnings {
             if !seen.contains(&warning) {

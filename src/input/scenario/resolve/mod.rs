@@ -65,7 +65,6 @@ use topology::{Topologies, build_topologies, note_flavors_without_nodes, note_po
 use topology_request::read_replacements;
 use warnings::Warnings;
 
-pub use by_release::Mechanism;
 pub use fleet::on_worker;
 pub use multikueue::{DISPATCHER_PREFIX, MultiKueueFields, is_multikueue};
 pub use pods_ready::is_pods_ready_on;
@@ -87,6 +86,7 @@ pub struct Resolved {
     /// The namespace and name of each LocalQueue that is mentioned, by id.
     pub local_queues: Vec<(String, String)>,
     feature_gates: gates::FeatureGates,
+    worker_gates: Vec<gates::FeatureGates>,
 }
 
 /// How complete the document is, which decides whether a name that it does not define is an error.
@@ -215,6 +215,7 @@ fn resolve_cluster(
         unknown_keys,
         local_queues,
         feature_gates: configured.feature_gates,
+        worker_gates: Vec::new(),
     })
 }
 

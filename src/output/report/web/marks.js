@@ -14,6 +14,7 @@ const [SIGN, DIGIT] = [9, 7];
 export const MARKS = {
   queued: { words: "queued", top: 13, height: 2 },
   checks: { words: "waiting for admission checks", top: 9, height: 10 },
+  no_worker: { words: "waiting for a worker", top: 12, height: 4 },
   no_node: { words: "admitted, no node", top: 9, height: 10 },
   not_ready: { words: "pods not ready", top: 11, height: 6 },
   merged: { words: "many changes, merged", top: 9, height: 10 },
@@ -67,23 +68,40 @@ export const barShapes = (bars, x) =>
     return svg("path", { class: mark, d: [...new Set(outlines)].join("") });
   });
 
-/** @type {(samples: Samples, from: number, to: number) => Samples["outages"]} */
-export const outagesIn = (samples, from, to) =>
-  samples.outages.filter((outage) => outage.to > from && outage.from <= to);
+/** @type {(outages: Outage[], from: number, to: number) => Outage[]} */
+const between = (outages, from, to) => outages.filter((outage) => outage.to > from && outage.from <= to);
 
-/** @type {(left: number, right: number, top: number, bottom: number) => Child} */
-const band = (left, right, top, bottom) => [
-  svg("rect", { class: "outage", x: left, y: top, width: Math.max(1, right - left), height: bottom - top }),
+/**
+ * The outages in that time, without those of other workers than `workers`.
+ * @type {(samples: Samples, from: number, to: number, workers?: string[]) => Outage[]}
+ */
+export const outagesIn = (samples, from, to, workers = []) =>
+  between(samples.outages, from, to).filter(({ worker }) => !worker || workers.includes(worker));
+
+/** @param {Outage} outage */
+export const describeOutage = ({ what, worker }) => (worker ? `${what} (${worker})` : what);
+
+/** @type {(left: number, right: number, top: number, bottom: number, kind?: string) => Child} */
+const band = (left, right, top, bottom, kind = "outage") => [
+  svg("rect", { class: kind, x: left, y: top, width: Math.max(1, right - left), height: bottom - top }),
   svg("path", { class: "edges", d: `M${left} ${top}V${bottom}M${right} ${top}V${bottom}` }),
 ];
 
-/** @type {(samples: Samples, x: Scale, top: number, bottom: number) => Child} */
-export const outageBands = (samples, x, top, bottom) =>
-  outagesIn(samples, x.from, x.to).map(({ from, to }) => band(x.inside(from), x.inside(to), top, bottom));
+/** @type {(outages: Outage[], x: Scale, top: number, bottom: number) => Child} */
+export const bands = (outages, x, top, bottom) =>
+  between(outages, x.from, x.to).map(({ from, to, is_disconnection }) =>
+    band(x.inside(from), x.inside(to), top, bottom, is_disconnection ? "disconnected" : "outage"),
+  );
 
-/** @type {(runs: { samples: Samples }[], x: Scale) => Child} */
-export const outageSwatch = (runs, x) => {
-  const kinds = [...new Set(runs.flatMap(({ samples }) => outagesIn(samples, x.from, x.to).map(({ what }) => what)))];
+/** @type {(samples: Samples, x: Scale, top: number, bottom: number, workers?: string[]) => Child} */
+export const outageBands = (samples, x, top, bottom, workers) =>
+  outagesIn(samples, x.from, x.to, workers).map(({ from, to }) => band(x.inside(from), x.inside(to), top, bottom));
+
+/** @type {(runs: { samples: Samples }[], x: Scale, workers?: string[]) => Child} */
+export const outageSwatch = (runs, x, workers) => {
+  const kinds = [
+    ...new Set(runs.flatMap(({ samples }) => outagesIn(samples, x.from, x.to, workers).map(describeOutage))),
+  ];
   const words = `outage: ${kinds.slice(0, 3).join("; ")}${kinds.length > 3 ? `; ${kinds.length - 3} more` : ""}`;
   return kinds.length > 0 && swatch(band(1, 25, 5, 19), words);
 };

@@ -1,5 +1,6 @@
 // Draws the page, and draws it again whenever the view or the width changes.
 
+import { drawClusters } from "./clusters.js";
 import { buildControls, measureControls, showControls } from "./controls.js";
 import { charted, report } from "./data.js";
 import { $, pageWidth } from "./dom.js";
@@ -27,6 +28,7 @@ function drawView() {
   showControls(view, stretch);
   if (!report.is_forecast) drawWaits(view);
   drawUsage(view, stretch);
+  drawClusters(view, stretch);
   drawRacks(view, stretch);
   drawNodes(view, stretch);
   drawTimeline(view, stretch);

@@ -50,10 +50,26 @@ interface Samples {
   end: number;
   run_end: number;
   lanes: Lane[];
-  outages: { from: number; to: number; what: string }[];
+  outages: Outage[];
   outages_left_out: number;
   totals: Totals | null;
   racks?: Racks;
+  clusters?: Clusters;
+}
+
+interface Outage {
+  from: number;
+  to: number;
+  what: string;
+  worker?: string;
+  is_disconnection?: boolean;
+}
+
+interface Clusters {
+  resource: string;
+  /** The manager comes first. The levels are nominal quota, quota held, quota running, and pending workloads. */
+  drawn: { worker: string | null; levels: Series[] }[];
+  left_out: number;
 }
 
 interface Racks {
@@ -64,7 +80,17 @@ interface Racks {
 }
 
 type Mark =
-  "queued" | "checks" | "no_node" | "not_ready" | "running" | "evicted" | "backoff" | "deactivated" | "merged" | "gone";
+  | "queued"
+  | "checks"
+  | "no_worker"
+  | "no_node"
+  | "not_ready"
+  | "running"
+  | "evicted"
+  | "backoff"
+  | "deactivated"
+  | "merged"
+  | "gone";
 
 interface Lane {
   name: string;
@@ -75,6 +101,8 @@ interface Lane {
   wait: number | null;
   bars: [from: number, mark: Mark, detail: string | null, by?: string][];
   merged: { evictions: number; backoffs: number } | null;
+  /** The workers that have had the job, with the latest last. */
+  workers?: string[];
 }
 
 interface Totals {

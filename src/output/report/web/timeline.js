@@ -3,7 +3,7 @@
 import { scale, timeLabels, timeRules } from "./axes.js";
 import { called, firstSeed, isCompared, letter, named, report, seedNote } from "./data.js";
 import { $, button, fill, html, pageWidth, plot, svg, text } from "./dom.js";
-import { barShapes, MARKS, markSwatch, outageBands, outageSwatch, outagesIn, TRACK } from "./marks.js";
+import { barShapes, describeOutage, MARKS, markSwatch, outageBands, outageSwatch, outagesIn, TRACK } from "./marks.js";
 import { attach } from "./probe.js";
 import { barsWithin, ORDERS, ordered, orderIn, ROWS_AT_FIRST, rowsNamed, setbacks, stretchOf } from "./rows.js";
 import { workloadLink } from "./sections.js";
@@ -23,6 +23,21 @@ let cursor = { workload: "", variant: 0, time: 0, bar: -1 };
 /** @param {Lane} lane */
 const describeLane = (lane) =>
   `${counted(lane.pods, "pod")}, priority ${lane.priority}, LocalQueue ${lane.local_queue}, ClusterQueue ${lane.queue}`;
+
+/** @param {Track[]} tracks */
+const workersOf = (tracks) => [...new Set(tracks.flatMap(({ lane }) => lane.workers ?? []))];
+
+/**
+ * The workers that ran the job, under each variant where they differ.
+ * @param {Track[]} tracks
+ */
+function describeWorkers(tracks) {
+  /** @param {Lane} lane */
+  const some = ({ workers = [] }) => `${workers.length > 3 ? "…, " : ""}${workers.slice(-3).join(", ")}`;
+  const each = tracks.map(({ lane }) => some(lane));
+  if (new Set(each).size === 1) return each[0];
+  return tracks.map(({ drawing }, index) => `${letter(drawing.variant)}: ${each[index] || "none"}`).join("; ");
+}
 
 /** @param {Track} track */
 function describeSetbacks(track) {
@@ -44,9 +59,9 @@ const describeBar = (track, bar, x) => {
   return [
     `${track.lane.name}${isCompared ? ` under ${called(track.drawing.variant)}` : ""}`,
     `${describeState(track, bar)} ${when}`,
-    ...outagesIn(track.drawing.samples, bar.from, bar.to)
+    ...outagesIn(track.drawing.samples, bar.from, bar.to, track.lane.workers)
       .slice(0, 3)
-      .map(({ what }) => `Outage: ${what}`),
+      .map((outage) => `Outage: ${describeOutage(outage)}`),
     `In all, ${describeSetbacks(track)}`,
     describeLane(track.lane),
   ].join("\n");
@@ -59,7 +74,7 @@ const trackShapes = (track, index, x) => {
     "g",
     { transform: `translate(0 ${index * TRACK})` },
     isCompared && text(0, 18, letter(track.drawing.variant), "start", "strong"),
-    outageBands(track.drawing.samples, x, 0, TRACK),
+    outageBands(track.drawing.samples, x, 0, TRACK, track.lane.workers),
     barShapes(barsWithin(track.bars, [x.from, x.to]), x),
     evictions + backoffs > 0 &&
       text(x.right + RIGHT, 18, `${evictions}${orMore} / ${backoffs}${orMore}`, "end", "setbacks"),
@@ -227,10 +242,12 @@ export const drawTimeline = (view, stretch) => {
     html("td", {}, html("div", { class: gutter ? "beside" : "", style: `--gutter: ${gutter}px` }, label, drawn));
   const heads = [text(width, 12, "evictions /", "end", "tally"), text(width, 24, "backoffs", "end", "tally")];
   const axis = cell(html("div"), plot(width, 30, "The time axis", timeLabels(x, 24), heads));
-  const lines = rows.map(({ lane }, index) => {
+  const lines = rows.map(({ lane, tracks }, index) => {
     // The arrow keys and Enter reach every row, so the links need no tab stops.
     const link = Object.assign(workloadLink(lane.name), { tabIndex: -1 });
-    return html("tr", { class: "lane" }, cell(link, plots[index]));
+    const workers = describeWorkers(tracks);
+    const label = workers ? html("div", {}, link, html("small", {}, workers)) : link;
+    return html("tr", { class: "lane" }, cell(label, plots[index]));
   });
   // A table, so that each printed page repeats the axis.
   const lanes = html(
@@ -246,7 +263,8 @@ export const drawTimeline = (view, stretch) => {
     markSwatch(mark, mark === "evicted" ? "evicted, with a count where they crowd" : undefined),
   );
   const variants = isCompared && drawingsIn(view).map(({ variant }) => html("span", {}, named(variant)));
-  fill($("timeline-legend"), variants, swatches, outageSwatch(drawingsIn(view), x));
+  const workers = workersOf(rows.flatMap(({ tracks }) => tracks));
+  fill($("timeline-legend"), variants, swatches, outageSwatch(drawingsIn(view), x, workers));
   $("timeline-note").textContent = timelineNote(view, rows);
   fill($("history"), view.workload && rows.map((row) => historyOf(row, stretch)));
 };

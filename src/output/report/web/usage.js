@@ -192,7 +192,10 @@ export const drawUsage = (view, stretch) => {
   const resources = largest(runs.map(({ totals }) => totals.resources_left_out));
   const outages = largest(runs.map(({ samples }) => samples.outages_left_out));
   $("usage-note").textContent = sentences(
-    `Every workload is counted. The areas are means over steps of ${duration(step)}.`,
+    runs.some(({ samples }) => samples.clusters)
+      ? "This is the manager, with every workload that is submitted to it."
+      : "Every workload is counted.",
+    `The areas are means over steps of ${duration(step)}.`,
     step > kept ? "Zoom in for finer steps." : "This page holds no finer ones.",
     seedNote,
     runs.length < view.variants.length && "A variant that this page does not chart is left out.",
