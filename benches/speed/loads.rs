@@ -3,6 +3,7 @@
 use std::fs;
 use std::process::Command;
 
+use crate::fleet;
 use crate::load::Load;
 use crate::shapes::SUMMARY;
 use crate::stopwatch::{Outcome, Reading, Stopwatch, data};
@@ -37,6 +38,11 @@ pub fn print_table(word: &str) -> Outcome<()> {
             watch.best(&format!("{subcommand} {} {rest}", data(&format!("scenarios/{scenario}.yaml"))?))
         });
     }
+    row("Philly over four workers", "run --summary-only", &fleet::philly);
+    row("A fleet of 50 workers, 100,000 jobs", "run --summary-only", &|watch| {
+        fleet::generated(50, 100_000).write(watch)?;
+        watch.best(SUMMARY)
+    });
     row("KTH in AccaSim 1.1.2", "accasim_fifo.py", &accasim);
     for (command, arguments) in [("run --summary-only", SUMMARY), ("run", "run scenario.json")] {
         row("A million `steady` jobs in 10 queues", command, &|watch| {

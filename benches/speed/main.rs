@@ -1,6 +1,7 @@
 //! Prints the tables of docs/performance.md, which says how to run this.
 
 mod calibration;
+mod fleet;
 mod growth;
 mod instructions;
 mod jobs;

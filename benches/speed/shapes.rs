@@ -67,6 +67,7 @@ pub const SHAPES: &[Shape] = &[
     shape("queues-fair-tree", (10, "queues"), "`queues-tree` with fair sharing", |n| fair(queues_tree(n))),
     shape("flavors", (5, "flavors"), "A cohort with preemption, and arrivals at 105%",
         |n| Load::flavors(4, 32, n, reclaiming()).jobs(FEW_SIZES.queues(4).priorities(3).arriving(128 * n, 1.05).draw(500 * n))),
+    shape("fleet", (10_000, "jobs"), "Arrivals at 90% of 50 workers", |n| crate::fleet::generated(50, n)),
     shape("unplaced", JOBS, "Four times as much quota as nodes", |n| {
         let load = Load::teams(1, n, json!({})).nodes(n / 32, json!({})).jobs(VARIED.draw(n));
         load.configured("waitForPodsReady", json!({"timeout": "30m"}))
