@@ -41,6 +41,15 @@ test("a workload's lane and history name its worker", async (t) => {
   assert.ok(!states.some((state) => state.includes("checks")), String(states));
 });
 
+test("an eviction on a worker is drawn once, with the worker's reason", async (t) => {
+  const folder = results("run", "tests/recordings/multikueue/mk-preempted-on-worker/scenario.yaml");
+  const page = await open(t, folder, { fragment: "#workload=a" });
+  const states = (await cells(page, "#history tbody tr")).map(([, state]) => state);
+  const evictions = states.filter((state) => state.startsWith("evicted"));
+  assert.match(evictions.join("; "), /^evicted \(Preempted\S* on east by own-east\)$/);
+  assert.deepEqual(await page.locator(".lane small").allTextContents(), ["east, west"]);
+});
+
 test("fifty workers make a small page", async (t) => {
   const names = Array.from({ length: 50 }, (_, index) => `w${index}`);
   const [cluster, , ...rest] = readFileSync(join(FLEET, "manager.yaml"), "utf8").split("---\n");

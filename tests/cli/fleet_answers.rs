@@ -63,6 +63,23 @@ fn a_tie_between_workers_and_a_workers_own_draws_are_random() {
 }
 
 #[test]
+fn a_workers_release_is_traced_to_the_gate_of_that_worker() {
+    let sandbox = fleet();
+    let class = |name, value| {
+        format!(
+            "---\n{{apiVersion: kueue.x-k8s.io/v1beta2, kind: WorkloadPriorityClass, metadata: {{name: {name}}}, value: {value}}}\n"
+        )
+    };
+    sandbox.write("worker.yaml", sandbox.read("worker.yaml") + &class("default", 100) + &class("nightly", 10));
+    let jobs = "workloads:
+  - {name: report, cluster: east, submit: 2m, pods: 8, runtime: 1h, priorityClass: nightly}
+  - {name: sweep, cluster: east, submit: 3m, pods: 8, runtime: 1h}";
+    sandbox.write("scenario.yaml", sandbox.read("scenario.yaml").replace("workloads:", jobs));
+    let compare = sandbox.run("compare scenario.yaml --vary 'workers[east].release=0.20.0'").exits(0);
+    compare.prints("'workers[east].kueue.featureGates.WorkloadPriorityClassDefaulting=false'");
+}
+
+#[test]
 fn a_pick_lists_each_change_under_its_cluster_and_runs_as_it_stands() {
     let sandbox = fleet();
     sandbox.write("own.csv", "name,submit,pods,runtime\nlate,3h,1,10m\n");

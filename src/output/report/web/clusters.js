@@ -33,7 +33,7 @@ export const drawClusters = (view, stretch) => {
   const longest = largest(workers.map((worker) => clusterName(worker).length));
   const gutter = pageWidth() < 640 ? 0 : Math.round(clamp(longest * 8 + 12, 70, pageWidth() / 4));
   const width = pageWidth() - gutter;
-  const x = scale(...stretch, 22, width - 72);
+  const x = scale(...stretch, 22, width - 92);
   const kept = Math.max(1, largest(runs.map(({ clusters }) => clusters.drawn[0].levels[0].step)));
   const step = Math.ceil(timeStep((2 * (x.to - x.from)) / (x.right - x.left)) / kept) * kept;
   const [quotaFoot, foot] = workers.length > FEW_CLUSTERS ? [24, 38] : [46, 70];
@@ -77,13 +77,18 @@ export const drawClusters = (view, stretch) => {
       staircase("queued", steps, x, ({ ranges }) => queuedY(ranges[3].mean), foot),
       hasNominal && staircase("nominal", steps, x, ({ ranges }) => quotaY(ranges[0].mean)),
       bands(outages, x, 0, foot + 2),
-      [text(x.right + 6, 12, compact(most / size) + unit), text(x.right + 6, foot - 2, `${compact(queued)} queued`)],
+      [
+        text(x.right + 6, 12, `0–${compact(most / size)}${unit}`),
+        text(x.right + 6, foot - 2, `0–${compact(queued)} queued`),
+      ],
     ]);
   });
 
   /** @type {(range: import("./series.js").Range, level: number) => string} */
   const amount = ({ low, mean, high }, level) => {
-    const [least, middle, most] = [low, mean, high].map((value) => number(value / (level === 3 ? 1 : size)));
+    const [least, middle, most] = [low, mean, high].map((value) =>
+      number(+(value / (level === 3 ? 1 : size)).toFixed(3)),
+    );
     return low === high ? middle : `mean ${middle} (${least} to ${most})`;
   };
   const probe = stepProbe(clustersCursor, panels, plots, x, quotaFoot, ({ worker, variant, outages }, at) =>
@@ -129,7 +134,7 @@ export const drawClusters = (view, stretch) => {
   );
   const leftOut = largest(runs.map(({ clusters }) => clusters.left_out));
   $("clusters-note").textContent = sentences(
-    `Each lane has the quota of ${resource} above the backlog, on scales of its own whose tops are at the right.`,
+    `Each lane has the quota of ${resource} above the backlog, on scales of its own that are given at the right.`,
     "A job that is sent to workers counts on the manager, and on each worker that has a copy of it.",
     `The areas are means over steps of ${duration(step)}.`,
     seedNote,
