@@ -145,7 +145,7 @@ fn one_worker_under_ample_quota_starts_jobs_as_it_would_alone() {
                 let events = played(&scenario, Shortcuts::All).events.into_iter();
                 let starts = events
                     .filter(|(cluster, event)| *cluster == place && matches!(event.kind, EventKind::PodsReady(_)));
-                Vec::from_iter(starts.map(|(_, event)| (event.workload, event.time)))
+                BTreeMap::from_iter(starts.map(|(_, event)| (event.workload, event.time)))
             });
             assert_eq!((alone.len(), fleet.len()), (20, 20));
             // A job that waits for others is also late by their dispatch delays.

@@ -142,7 +142,8 @@ pub fn random_fleet(seed: u64) -> Scenario {
     match rng.random_range(0..6) {
         0 => document["latency"] = json!("none"),
         1 => {
-            document["latency"] = json!({"controller": {"median": "50ms", "p95": "500ms"}, "syncWorkers": {"median": "30ms", "p95": "500ms"}})
+            let uneven = json!({"lognormal": {"median": "50ms", "p95": "500ms"}});
+            document["latency"] = json!({"controller": uneven, "syncWorkers": uneven});
         }
         _ => {}
     }

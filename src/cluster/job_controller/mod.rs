@@ -63,7 +63,8 @@ impl JobController {
                 self.gangs.get(workload).is_none_or(|gang| gang.version != version)
             }
             ClusterTask::PodDue { workload, pod } => {
-                !matches!(self.gangs.get(workload), Some(Gang { work: GangWork::Tasks(tasks), .. }) if tasks.has_pod(pod))
+                let gang = self.gangs.get(workload).filter(|gang| !gang.stopped);
+                !matches!(gang, Some(Gang { work: GangWork::Tasks(tasks), .. }) if tasks.has_pod(pod))
             }
             _ => false,
         }

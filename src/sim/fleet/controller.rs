@@ -166,7 +166,12 @@ impl<'a> Controller<'a> {
         if change == WorkloadChange::Event(EventName::QuotaReserved) {
             dispatch.turn.busy_until = sites.reaction_time(Reaction::WorkerRequest, job);
         }
-        let time = sites.reaction_time(Reaction::SyncWorkers, job);
+        let (time, busy_until) = (sites.reaction_time(Reaction::SyncWorkers, job), dispatch.turn.busy_until);
+        // A controller without latency sees the Workload without quota, even if it gets quota again in this instant.
+        let is_seen_now = time.max(busy_until) <= sites.now && sites.manager().down_until().is_none();
+        if is_seen_now && change == WorkloadChange::Event(EventName::QuotaReleased) {
+            self.remove_visible_copies(sites, job);
+        }
         self.add(job, time);
         self.nominate_next(sites, job);
     }

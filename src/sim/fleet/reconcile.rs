@@ -71,13 +71,17 @@ impl<'a> Controller<'a> {
             (end, _) => {
                 dispatch.failing_since = None;
                 dispatch.end = if end == Some(End::Deleted) { Some(End::Forgotten) } else { end };
-                for remote in self.visible_copies(sites, job) {
-                    self.remove_copy(sites, job, remote.worker);
-                }
+                self.remove_visible_copies(sites, job);
                 self.forget_if_over(job);
             }
         }
         self.follow_changes(sites);
+    }
+
+    pub(super) fn remove_visible_copies(&mut self, sites: &mut Sites, job: JobId) {
+        for remote in self.visible_copies(sites, job) {
+            self.remove_copy(sites, job, remote.worker);
+        }
     }
 
     fn reconcile_group(&mut self, sites: &mut Sites, job: JobId, local: Local) {
