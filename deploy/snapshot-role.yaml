@@ -11,6 +11,8 @@ rules:
       - clusterqueues
       - cohorts
       - localqueues
+      - multikueueclusters
+      - multikueueconfigs
       - provisioningrequestconfigs
       - resourceflavors
       - topologies

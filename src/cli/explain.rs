@@ -12,8 +12,8 @@ use crate::experiment::what_if::Question;
 use crate::experiment::{Simulation, Study};
 use crate::input::live::timeline::PastEventsByName;
 use crate::input::scenario::lookup;
+use crate::input::scenario::present::Histories;
 use crate::input::syntax::values::whole;
-use crate::input::trace::Texts;
 use crate::input::{Diagnostic, quoted};
 use crate::model::{JobId, Scenario};
 use crate::output::document::{Document, Topic};
@@ -82,7 +82,7 @@ impl ExplainArgs {
         self.take_lone_word();
         let mut study = self.scenario.open()?;
         let is_of_run = self.replay || self.variant.is_some();
-        let history = if is_of_run { None } else { study.source.workload_texts()? };
+        let history = if is_of_run { None } else { study.source.histories()? };
         let document = match &self.workload {
             _ if history.is_some() || self.now.is_some() => self.of_state(&mut study, history.as_ref())?,
             Some(workload) => self.of_run(&study, workload)?,
@@ -153,7 +153,7 @@ impl ExplainArgs {
         Ok(())
     }
 
-    fn of_state(&self, study: &mut Study, history: Option<&Texts>) -> Result<Document, Failure> {
+    fn of_state(&self, study: &mut Study, history: Option<&Histories>) -> Result<Document, Failure> {
         if self.what_if && (history.is_none() || self.workload.is_none()) {
             let error = Diagnostic::error("--what-if needs a workload, and takes --now only for a snapshot or a dump");
             return Err(error.help("write `kueue-sim explain SCENARIO WORKLOAD --what-if`").into());
@@ -175,7 +175,7 @@ impl ExplainArgs {
         };
         let stories = history
             .zip(plan.date())
-            .map(|(texts, now)| PastEventsByName::read(texts, now))
+            .map(|(histories, now)| PastEventsByName::read(&histories.texts(), now))
             .transpose()?
             .unwrap_or_default();
         let existing = plan.scenario().names.workloads.iter().map(|(_, name)| name);

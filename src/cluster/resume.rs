@@ -7,7 +7,7 @@ use super::job_controller::gang::{Gang, GangWork, PodBatch};
 use super::job_controller::lockstep::Lockstep;
 use super::kube_scheduler::unplaced::LinePosition;
 use super::nodes::NodeRef;
-use crate::model::{ClusterState, Dist, Holding, JobId, PodsCondition, SharedSort, Time, WorkloadState};
+use crate::model::{ClusterState, Dist, Holding, JobId, PodsCondition, Role, SharedSort, Time, WorkloadState};
 use crate::runtime::{ClusterTask, Runtime};
 
 impl Cluster<'_> {
@@ -81,7 +81,7 @@ impl Cluster<'_> {
     /// workload that is not admitted gets a stopped gang, which only keeps the work done.
     fn resume_gang(&mut self, rt: &Runtime, workload: JobId, state: &WorkloadState) {
         let admission = state.with_pods().map(|holding| holding.admission.clone());
-        if admission.is_none() && state.starts == 0 {
+        if admission.is_none() && (state.starts == 0 || state.lacks_job || state.role == Role::Dispatched) {
             return;
         }
         let new = |before: Option<&mut Gang>| {

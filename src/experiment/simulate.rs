@@ -245,6 +245,17 @@ impl Sink for AllSinks<'_> {
 /// Forwards only what concerns that many first workloads. In a forecast the others are randomly drawn arrivals.
 struct KnownOnly<'a>(usize, &'a mut dyn Sink);
 
+impl KnownOnly<'_> {
+    fn passes(&self, note: &Note) -> bool {
+        match *note {
+            Note::Placed { workload, .. } | Note::WorkLost { workload, .. } | Note::Won { workload, .. } => {
+                workload.index() < self.0
+            }
+            _ => matches!(note, Note::Acted { .. }),
+        }
+    }
+}
+
 impl Sink for KnownOnly<'_> {
     fn event(&mut self, event: &Event) {
         if event.workload.index() < self.0 {
@@ -253,10 +264,20 @@ impl Sink for KnownOnly<'_> {
     }
 
     fn note(&mut self, time: Time, note: &Note) {
-        match *note {
-            Note::Placed { workload, .. } | Note::WorkLost { workload, .. } if workload.index() >= self.0 => {}
-            Note::Acted { .. } | Note::Placed { .. } | Note::WorkLost { .. } => self.1.note(time, note),
-            _ => {}
+        if self.passes(note) {
+            self.1.note(time, note);
+        }
+    }
+
+    fn worker_event(&mut self, worker: WorkerId, event: &Event) {
+        if event.workload.index() < self.0 {
+            self.1.worker_event(worker, event);
+        }
+    }
+
+    fn worker_note(&mut self, worker: WorkerId, time: Time, note: &Note) {
+        if self.passes(note) {
+            self.1.worker_note(worker, time, note);
         }
     }
 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::Kueue;
 use super::client::{self, WatchEvent};
-use super::store::{Evicted, JobStatus, Provisioning, Reclaimable, Reservation, Workload};
+use super::store::{Evicted, JobStatus, PreemptionGate, Provisioning, Reclaimable, Reservation, Workload};
 use crate::model::{
     CheckRetries, CheckState, ClusterState, Duration, EventKind, Hold, Holding, PodsCondition, Readiness, Role,
     SharedSort, Time, WorkloadId, WorkloadState,
@@ -133,6 +133,7 @@ fn stored(rt: &KueueRuntime, id: WorkloadId, state: &WorkloadState) -> Workload 
         provisioning: state.retries.iter().map(provisioning).collect(),
         requeued: state.evicted.map_or(state.created, |(_, time)| time).max(state.requeue_at.unwrap_or(state.created)),
         role: state.role,
+        gate: if state.is_gated { PreemptionGate::Closed } else { PreemptionGate::None },
         has_had_outcome: state.role == Role::Copy,
         job: JobStatus {
             is_missing: state.lacks_job,
@@ -199,5 +200,7 @@ fn state_of(rt: &KueueRuntime, id: WorkloadId, workload: &Workload) -> WorkloadS
         work_done: Duration::ZERO,
         role: workload.role,
         lacks_job: workload.job.is_missing,
+        is_gated: workload.gate == PreemptionGate::Closed,
+        worker: None,
     }
 }

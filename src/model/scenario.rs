@@ -52,6 +52,18 @@ impl Scenario {
         worker.map_or(self, |worker| &self.workers[worker].scenario)
     }
 
+    pub fn cluster_mut(&mut self, worker: Option<WorkerId>) -> &mut Scenario {
+        match worker {
+            Some(worker) => &mut self.workers[worker].scenario,
+            None => self,
+        }
+    }
+
+    /// `None` for this cluster, then each worker.
+    pub fn cluster_ids(&self) -> impl Iterator<Item = Option<WorkerId>> + use<> {
+        [None].into_iter().chain(self.workers.ids().map(Some))
+    }
+
     /// This scenario, then each worker's.
     pub fn clusters(&self) -> impl Iterator<Item = &Scenario> + Clone {
         [self].into_iter().chain(self.workers.values().map(|worker| &worker.scenario))

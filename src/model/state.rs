@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use super::{
-    Admission, CheckId, CheckState, Deactivation, Duration, Eviction, JobId, LocalQueueId, NodeId, PodCounts, Time,
+    Admission, CheckId, CheckState, Deactivation, Duration, Eviction, Id, JobId, LocalQueueId, NodeId, PodCounts, Time,
+    WorkerId,
 };
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ClusterState {
-    /// The workloads that exist and have not finished.
+    /// The workloads that exist and have not finished, by id.
     pub workloads: Vec<(JobId, WorkloadState)>,
     pub usage: Vec<LocalUsage>,
     /// How long the run that was cut had lasted, so that random draws keyed by time continue as they would have.
@@ -47,6 +48,10 @@ pub struct WorkloadState {
     pub role: Role,
     /// Whether the Workload is a copy that has not won, and so has no Job.
     pub lacks_job: bool,
+    /// Whether the Workload is a copy that may not preempt until the manager lets it.
+    pub is_gated: bool,
+    /// On the manager, the worker that has won the job: `status.clusterName`.
+    pub worker: Option<WorkerId>,
 }
 
 /// A Workload's part in MultiKueue.
@@ -113,6 +118,38 @@ pub struct LocalUsage {
     pub queue: LocalQueueId,
     pub consumed: f64,
     pub sampled: Time,
+}
+
+impl ClusterState {
+    /// The state of a worker or, for `None`, this one.
+    pub fn cluster(&self, worker: Option<WorkerId>) -> &ClusterState {
+        worker.map_or(self, |worker| &self.workers[worker.index()])
+    }
+
+    pub fn cluster_mut(&mut self, worker: Option<WorkerId>) -> &mut ClusterState {
+        match worker {
+            Some(worker) => &mut self.workers[worker.index()],
+            None => self,
+        }
+    }
+
+    pub fn of(&self, job: JobId) -> Option<&WorkloadState> {
+        self.position(job).map(|at| &self.workloads[at].1)
+    }
+
+    pub fn of_mut(&mut self, job: JobId) -> Option<&mut WorkloadState> {
+        self.position(job).map(|at| &mut self.workloads[at].1)
+    }
+
+    fn position(&self, job: JobId) -> Option<usize> {
+        self.workloads.binary_search_by_key(&job, |&(id, _)| id).ok()
+    }
+
+    /// The Workload that each job's owner submitted, on whichever cluster that was.
+    pub fn originals(&self) -> impl Iterator<Item = &(JobId, WorkloadState)> {
+        let all = [self].into_iter().chain(&self.workers).flat_map(|cluster| &cluster.workloads);
+        all.filter(|(_, state)| state.role != Role::Copy)
+    }
 }
 
 impl WorkloadState {

@@ -2,7 +2,9 @@
 
 use super::Site;
 use crate::kueue::Shortcuts;
-use crate::model::{ClusterState, Duration, Ended, Ending, Halt, JobId, PodsCondition, Scenario, Sink, Table, Time};
+use crate::model::{
+    ClusterState, Duration, Ended, Ending, Halt, JobId, PodsCondition, Scenario, SharedSort, Sink, Table, Time,
+};
 
 /// Runs from `state` to the scenario's end, or until `enough` returns true.
 ///
@@ -33,6 +35,9 @@ pub fn resume(
 
 /// Runs up to and including `at`, and returns the cluster's state with its times counted from `at`.
 pub fn cut(scenario: &Scenario, seed: u64, at: Time, sink: &mut dyn Sink) -> Result<ClusterState, Halt> {
+    if !scenario.workers.is_empty() {
+        return super::fleet::cut(scenario, seed, at, sink);
+    }
     let mut site = Site::new(scenario, seed, sink, Shortcuts::All);
     site.run_to(at)?;
     Ok(site.state())
@@ -61,8 +66,9 @@ impl Site<'_> {
         Ok(())
     }
 
-    fn state(&self) -> ClusterState {
+    pub(super) fn state(&self) -> ClusterState {
         let mut state = self.kueue.state(&self.rt);
+        state.workloads.shared_sort_by_key(|&(job, _)| job);
         self.cluster.add_to(&self.rt.shared, &mut state);
         let back = Duration(-self.rt.now().0);
         let shift = |time: &mut Time| *time = if *time == Time::NEVER { *time } else { *time + back };

@@ -4,17 +4,18 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
+use super::fleet_folder::holds_fleet;
 use super::history::HistoryFolder;
 use super::take::ClusterSnapshot;
-use crate::input::Diagnostic;
+use crate::input::{Diagnostic, Place};
 use crate::model::RngKey;
 use crate::write::{OutDir, ResultFile, WriteError, write_whole};
 
-const SCENARIO: ResultFile = ResultFile { name: "scenario.yaml", mark: "# Written by kueue-sim snapshot" };
-const CLUSTER: ResultFile = ResultFile { name: "cluster.yaml", mark: "# Written by kueue-sim snapshot" };
-const HISTORY: &str = "history";
-/// Marks the end of the only line in the scenario that a later snapshot rewrites.
-const FOUND: &str = "# as found in the cluster";
+pub(super) const SCENARIO: ResultFile = ResultFile { name: "scenario.yaml", mark: "# Written by kueue-sim snapshot" };
+pub(super) const CLUSTER: ResultFile = ResultFile { name: "cluster.yaml", mark: "# Written by kueue-sim snapshot" };
+pub(super) const HISTORY: &str = "history";
+/// Marks the end of each line in the scenario that a later snapshot rewrites.
+pub(super) const FOUND: &str = "# as found in the cluster";
 
 pub struct Folder {
     path: PathBuf,
@@ -23,7 +24,15 @@ pub struct Folder {
 
 impl Folder {
     pub fn open(path: &Path) -> Result<Folder, Diagnostic> {
+        if holds_fleet(path) {
+            let error = Place::file(path).error("the folder holds the snapshot of a fleet");
+            return Err(error.help("give a --context for each of its clusters, or choose another folder"));
+        }
         Ok(Folder { path: path.to_owned(), history: HistoryFolder::open(path.join(HISTORY))? })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
     }
 
     pub fn scenario(&self) -> PathBuf {
@@ -37,11 +46,24 @@ impl Folder {
 
     /// Writes a snapshot. If the earlier `cluster.yaml` may have been edited, returns the path of its backup.
     pub fn add(&mut self, snapshot: &ClusterSnapshot) -> Result<Option<PathBuf>, WriteError> {
+        self.commit(self.stage(snapshot)?, snapshot)
+    }
+
+    pub(super) fn has_history(&self, snapshot: &ClusterSnapshot) -> bool {
+        snapshot.workloads.is_some() || self.path.join(HISTORY).exists()
+    }
+
+    /// Prepares the files of a snapshot, and changes nothing in the folder yet.
+    pub(super) fn stage(&self, snapshot: &ClusterSnapshot) -> Result<OutDir<'static>, WriteError> {
         let mut out = OutDir::open(&self.path, &[SCENARIO, CLUSTER])?;
         out.write(CLUSTER.name, |file| file.write_all(cluster(snapshot)?.as_bytes()))?;
-        let has_history = snapshot.workloads.is_some() || self.path.join(HISTORY).exists();
-        let earlier = self.read(SCENARIO.name)?;
-        out.write(SCENARIO.name, |file| file.write_all(&scenario(earlier, snapshot, has_history)))?;
+        let mut lines = ScenarioLines::new(read(&self.scenario())?, CLUSTER.name);
+        lines.add_found(snapshot, self.has_history(snapshot).then(|| HISTORY.to_owned()));
+        out.write(SCENARIO.name, |file| file.write_all(&lines.into_bytes()))?;
+        Ok(out)
+    }
+
+    pub(super) fn commit(&mut self, out: OutDir, snapshot: &ClusterSnapshot) -> Result<Option<PathBuf>, WriteError> {
         let kept = self.keep_edited_cluster()?;
         if let Some(workloads) = &snapshot.workloads {
             self.history.add_all(workloads, snapshot)?;
@@ -51,19 +73,20 @@ impl Folder {
     }
 
     fn keep_edited_cluster(&self) -> Result<Option<PathBuf>, WriteError> {
-        let Some(earlier) = self.read(CLUSTER.name)?.filter(|bytes| !is_as_written(bytes)) else { return Ok(None) };
+        let earlier = read(&self.path.join(CLUSTER.name))?;
+        let Some(earlier) = earlier.filter(|bytes| !is_as_written(bytes)) else { return Ok(None) };
         let mut paths = (1..).map(|number| self.path.join(format!("{}.{number}.bak", CLUSTER.name)));
         let path = paths.find(|path| path.symlink_metadata().is_err()).expect("a folder has only so many files");
         write_whole(&path, |file| file.write_all(&earlier))?;
         Ok(Some(path))
     }
+}
 
-    /// Reads a file as bytes, since an editor may have saved it in any encoding. `None` if the file does not exist.
-    fn read(&self, name: &str) -> Result<Option<Vec<u8>>, WriteError> {
-        match fs::read(self.path.join(name)) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            read => read.map(Some).map_err(|error| WriteError::io(self.path.join(name), error)),
-        }
+/// Reads a file as bytes, since an editor may have saved it in any encoding. `None` if the file does not exist.
+pub(super) fn read(path: &Path) -> Result<Option<Vec<u8>>, WriteError> {
+    match fs::read(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        read => read.map(Some).map_err(|error| WriteError::io(path, error)),
     }
 }
 
@@ -93,26 +116,42 @@ fn is_as_written(bytes: &[u8]) -> bool {
     str::from_utf8(text).is_ok_and(|text| checksum_line(text).as_bytes() == last)
 }
 
-/// The text of `scenario.yaml`. What the user has added to an earlier version is kept.
-fn scenario(earlier: Option<Vec<u8>>, snapshot: &ClusterSnapshot, has_history: bool) -> Vec<u8> {
-    let new = || {
-        let note = "Add `defaults`, `checks` or `variants` as you like: a later snapshot keeps them.";
-        format!("{}. {note}\nversion: 1\nmanifests: [{}]\n", SCENARIO.mark, CLUSTER.name).into_bytes()
-    };
-    let text = earlier.unwrap_or_else(new);
-    let text = text.strip_suffix(b"\n").unwrap_or(&text);
-    let mut lines: Vec<Vec<u8>> = text.split(|&byte| byte == b'\n').map(<[u8]>::to_vec).collect();
-    let mut add = |key: &str, line: String| match lines.iter_mut().find(|each| each.starts_with(key.as_bytes())) {
-        Some(each) if each.trim_ascii_end().ends_with(FOUND.as_bytes()) => *each = line.into_bytes(),
-        Some(_) => {}
-        None => lines.push(line.into_bytes()),
-    };
-    if has_history {
-        add("trace:", format!("trace: {HISTORY}"));
+/// The lines of a `scenario.yaml`. What the user has added to an earlier version is kept.
+pub(super) struct ScenarioLines(Vec<Vec<u8>>);
+
+impl ScenarioLines {
+    pub fn new(earlier: Option<Vec<u8>>, manifests: &str) -> ScenarioLines {
+        let new = || {
+            let note = "Add `defaults`, `checks` or `variants` as you like: a later snapshot keeps them.";
+            format!("{}. {note}\nversion: 1\nmanifests: [{manifests}]\n", SCENARIO.mark).into_bytes()
+        };
+        let text = earlier.unwrap_or_else(new);
+        let text = text.strip_suffix(b"\n").unwrap_or(&text);
+        ScenarioLines(text.split(|&byte| byte == b'\n').map(<[u8]>::to_vec).collect())
     }
-    if let Some(release) = snapshot.release {
-        add("release:", format!("release: \"{release}\" {FOUND}"));
+
+    /// Adds a key. If the key is there, its line is replaced only if it ends in `FOUND`.
+    pub fn add(&mut self, key: &str, value: String) {
+        let (start, line) = (format!("{key}:"), format!("{key}: {value}").into_bytes());
+        match self.0.iter_mut().find(|each| each.starts_with(start.as_bytes())) {
+            Some(each) if each.trim_ascii_end().ends_with(FOUND.as_bytes()) => *each = line,
+            Some(_) => {}
+            None => self.0.push(line),
+        }
     }
-    lines.push(Vec::new());
-    lines.join(&b'\n')
+
+    /// Adds the path of the history and Kueue's release.
+    pub fn add_found(&mut self, snapshot: &ClusterSnapshot, history: Option<String>) {
+        if let Some(history) = history {
+            self.add("trace", history);
+        }
+        if let Some(release) = snapshot.release {
+            self.add("release", format!("\"{release}\" {FOUND}"));
+        }
+    }
+
+    pub fn into_bytes(mut self) -> Vec<u8> {
+        self.0.push(Vec::new());
+        self.0.join(&b'\n')
+    }
 }

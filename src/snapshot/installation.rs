@@ -14,7 +14,8 @@ const USUAL_NAME: &str = "kueue-manager-config";
 /// The fields of the Configuration that affect Kueue's decisions.
 const FIELDS: &str = "apiVersion kind waitForPodsReady fairSharing admissionFairSharing resources featureGates
     clientConnection.qps clientConnection.burst controller.groupKindConcurrency namespace manageJobsWithoutQueueName
-    managedJobsNamespaceSelector integrations objectRetentionPolicies";
+    managedJobsNamespaceSelector integrations objectRetentionPolicies multiKueue.gcInterval multiKueue.origin
+    multiKueue.workerLostTimeout multiKueue.dispatcherName multiKueue.incrementalDispatcherConfig";
 
 pub struct Installation {
     pub configuration: Option<Value>,

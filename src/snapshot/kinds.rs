@@ -41,6 +41,12 @@ pub const OBJECTS: [SnapshotKind; 11] = [
     kind("limitranges", "spec", "a request that a job leaves out takes no quota"),
 ];
 
+/// The kinds of a MultiKueue manager. Of a MultiKueueCluster only the name is kept: its spec says where a kubeconfig is.
+pub const MULTIKUEUE: [SnapshotKind; 2] = [
+    kind("multikueueconfigs.kueue.x-k8s.io", "spec", "in a fleet no job is sent to a worker"),
+    kind("multikueueclusters.kueue.x-k8s.io", "", "the workers are known only from the MultiKueueConfigs"),
+];
+
 /// The kinds of dynamic resource allocation. The `config` of a class or a claim is left out, since it is a driver's own
 /// text. `basic` and the fields beside `exactly` are those of v1beta1.
 pub const DEVICES: [SnapshotKind; 3] = [
@@ -77,7 +83,8 @@ pub const WORKLOADS: SnapshotKind = kind(
     metadata.ownerReferences.kind metadata.ownerReferences.name metadata.ownerReferences.uid
     metadata.annotations.kueue.x-k8s.io/admission-gated-by metadata.annotations.kueue.x-k8s.io/pod-group-serving
     metadata.annotations.kueue.x-k8s.io/elastic-job metadata.annotations.kueue.x-k8s.io/workload-slice-replacement-for
-    metadata.annotations.kueue.x-k8s.io/wait-for-pods-ready
+    metadata.annotations.kueue.x-k8s.io/wait-for-pods-ready metadata.labels.kueue.x-k8s.io/multikueue-origin
+    status.clusterName status.nominatedClusterNames
     spec.podSets.template.metadata.annotations.kueue.x-k8s.io/pod-group-serving
     spec.queueName spec.priority spec.priorityClassRef spec.priorityClassName spec.priorityClassSource spec.active
     spec.maximumExecutionTimeSeconds spec.podSets.name spec.podSets.count spec.podSets.minCount
@@ -132,6 +139,10 @@ pub fn workload(object: &Value) -> Value {
         condition.extend(uid.map(|uid| ("message".to_owned(), format!("(UID: {uid})").into())));
     }
     workload
+}
+
+pub fn is_multikueue(object: &Value) -> bool {
+    object["kind"] == "AdmissionCheck" && object["spec"]["controllerName"] == "kueue.x-k8s.io/multikueue"
 }
 
 pub fn has_claims(workload: &Value) -> bool {

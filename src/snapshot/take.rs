@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::installation::Installation;
-use super::kinds::{self, DEVICES, NODES, OBJECTS, PODS, SnapshotKind, WORKLOADS};
+use super::kinds::{self, DEVICES, MULTIKUEUE, NODES, OBJECTS, PODS, SnapshotKind, WORKLOADS};
 use super::kubectl::{Kubectl, KubectlRefusal};
 use super::pods::{OtherPods, UNFINISHED, is_of_pods};
 use super::preemptible::Priorities;
@@ -71,6 +71,14 @@ impl ClusterSnapshot {
             (ClusterReader { kubectl, warnings: Vec::new(), refusals: Vec::new() }, Vec::new());
         for kind in &OBJECTS {
             objects.extend(reader.ask(kind, None, |object| Some(kind.keep(&object)))?.into_iter().flatten());
+        }
+        // Only a manager loses anything without these kinds.
+        let is_manager = objects.iter().any(kinds::is_multikueue);
+        for kind in &MULTIKUEUE {
+            match kubectl.list(kind.resource, None, |object| Some(kind.keep(&object)))? {
+                Ok(found) => objects.extend(found),
+                Err(refusal) => reader.warnings.extend(is_manager.then(|| kind.warning(refusal))),
+            }
         }
         let Installation { configuration, release, is_down } = Installation::find(kubectl, &mut reader.warnings)?;
         let mut nodes = reader.ask(&NODES, None, |node| Some(kinds::node(&node)))?.unwrap_or_default();

@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader};
 use std::process::Child;
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
@@ -36,18 +36,42 @@ impl Drop for Stream {
     }
 }
 
-/// `folder` has had its first snapshot, which gave `warnings` warnings. Returns on Ctrl-C, with every event written.
-pub fn watch(
-    kubectl: &Kubectl,
-    folder: &mut Folder,
-    mut warnings: usize,
+/// A cluster whose folder has had its first snapshot, which gave `warnings` warnings.
+pub struct Watched<'a> {
+    pub kubectl: &'a Kubectl,
+    pub folder: &'a mut Folder,
+    pub warnings: usize,
+}
+
+/// Returns on Ctrl-C, with every event written. If one folder cannot be written, all the watches stop.
+pub fn watch(clusters: Vec<Watched>, tell: &(dyn Fn(&str) + Sync)) -> Result<(), WriteError> {
+    let (senders, inboxes): (Vec<_>, Vec<_>) = clusters.iter().map(|_| mpsc::channel()).unzip();
+    let stop_all =
+        |senders: &[Sender<WatchMessage>]| senders.iter().for_each(|sender| _ = sender.send(WatchMessage::Stop));
+    let (of_signal, senders) = (senders.clone(), &senders);
+    on_next_signal(move || stop_all(&of_signal));
+    tell("Watching the Workloads. Ctrl-C stops, and keeps all that was seen.");
+    std::thread::scope(|scope| {
+        let mut threads = Vec::new();
+        for ((cluster, inbox), sender) in clusters.into_iter().zip(inboxes).zip(senders) {
+            let context = cluster.kubectl.context.as_ref().filter(|_| senders.len() > 1);
+            let prefix = context.map(|context| format!("{context}: ")).unwrap_or_default();
+            let tell = move |text: &str| tell(&format!("{prefix}{text}"));
+            threads.push(
+                scope.spawn(move || watch_cluster(cluster, sender, &inbox, tell).inspect_err(|_| stop_all(senders))),
+            );
+        }
+        threads.into_iter().try_for_each(|thread| thread.join().expect("a watch ends"))
+    })
+}
+
+fn watch_cluster(
+    Watched { kubectl, folder, mut warnings }: Watched,
+    sender: &Sender<WatchMessage>,
+    inbox: &Receiver<WatchMessage>,
     tell: impl Fn(&str),
 ) -> Result<(), WriteError> {
-    let (sender, inbox) = mpsc::channel();
-    let stop = sender.clone();
-    on_next_signal(move || _ = stop.send(WatchMessage::Stop));
-    tell("Watching the Workloads. Ctrl-C stops, and keeps all that was seen.");
-    let (mut stream, mut due, mut pause) = (listen(kubectl, &sender, &tell), Instant::now() + REFRESH, PAUSES.0);
+    let (mut stream, mut due, mut pause) = (listen(kubectl, sender, &tell), Instant::now() + REFRESH, PAUSES.0);
     let mut is_stopping = false;
     while !is_stopping || stream.is_some() {
         match inbox.recv_timeout(due.saturating_duration_since(Instant::now())) {
@@ -83,7 +107,7 @@ pub fn watch(
                         tell(&each.message);
                     }
                     warnings = snapshot.warnings.len();
-                    stream = stream.or_else(|| listen(kubectl, &sender, &tell));
+                    stream = stream.or_else(|| listen(kubectl, sender, &tell));
                     due = Instant::now() + REFRESH;
                 }
                 Err(error) => {

@@ -40,6 +40,8 @@ mod scenarios;
 mod sizing;
 #[cfg(unix)]
 mod snapshot;
+#[cfg(unix)]
+mod snapshot_of_fleet;
 mod stored;
 mod support;
 mod topology;

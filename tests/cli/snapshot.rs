@@ -10,10 +10,10 @@ use serde_json::{Value, json};
 use crate::live::{Workload, dump, event, ten_minute_jobs};
 use crate::support::{Output, Sandbox, repository};
 
-const SECRET: &str = "hunter2";
+pub const SECRET: &str = "hunter2";
 
 /// Answers from the files in `api/`. A watch prints the next `watch-N`, and stays open unless another follows.
-const KUBECTL: &str = r#"#!/bin/sh
+pub const KUBECTL: &str = r#"#!/bin/sh
 PATH=/usr/bin:/bin
 echo "$*" >> calls
 case "$*" in *--request-timeout*) echo "in a pod, this flag loses the service account" >&2; exit 1; esac
@@ -29,7 +29,7 @@ cat api/$kind 2> /dev/null || echo '{"items": []}'
 
 struct Cluster(Sandbox);
 
-fn object(api: &str, kind: &str, name: &str, rest: Value) -> Value {
+pub fn object(api: &str, kind: &str, name: &str, rest: Value) -> Value {
     let metadata = json!({"name": name, "annotations": {"note": SECRET}, "managedFields": [{"manager": SECRET}]});
     let mut object = json!({"apiVersion": api, "kind": kind, "metadata": metadata});
     for (key, value) in rest.as_object().unwrap() {

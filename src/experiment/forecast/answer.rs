@@ -56,8 +56,18 @@ impl ForecastVariant<'_> {
 
     /// How long ago the workload was created. `None` if it does not exist yet.
     pub fn age_of(&self, workload: JobId) -> Option<Duration> {
-        let at = self.state.workloads.binary_search_by_key(&workload, |&(id, _)| id).ok()?;
-        Some((Time::ZERO - self.state.workloads[at].1.created).max(Duration::ZERO))
+        let state = self.state.cluster(self.scenario.home_of(workload)).of(workload)?;
+        Some((Time::ZERO - state.created).max(Duration::ZERO))
+    }
+
+    /// The scenario of the cluster to which the workload is submitted.
+    pub fn home_of(&self, prediction: &WorkloadForecast) -> &Scenario {
+        self.scenario.cluster(self.scenario.home_of(prediction.workload))
+    }
+
+    /// The name of the worker on which the workload most likely runs, and the share of the futures in which it does.
+    pub fn worker_of(&self, prediction: &WorkloadForecast) -> Option<(&str, f64)> {
+        prediction.workers.first().map(|&(worker, share)| (self.scenario.workers[worker].name.as_str(), share))
     }
 
     pub fn queue_of(&self, prediction: &WorkloadForecast) -> &str {

@@ -7,7 +7,8 @@ use super::outages;
 use crate::analysis::metrics::{Metrics, WindowedValues};
 use crate::experiment::{GroupRun, Halted, Requirement, Simulation, WorkloadGroups};
 use crate::model::{
-    ClusterState, Dist, Duration, Ending, Event, EventKind, Eviction, Id, JobId, Scenario, Sink, Table, Time,
+    ClusterState, Dist, Duration, Ending, Event, EventKind, Eviction, Id, JobId, Note, Scenario, Sink, Table, Time,
+    WorkerId, WorkloadState,
 };
 use crate::runtime::undisturbed_runtime;
 
@@ -31,6 +32,8 @@ pub struct Trajectory {
     pub finish: Time,
     /// The time, the reason and the preemptor, if any.
     pub eviction: Option<(Time, Eviction, Option<JobId>)>,
+    /// In a fleet, the worker on which it starts, or on which it runs already.
+    pub worker: Option<WorkerId>,
 }
 
 impl Future {
@@ -48,7 +51,7 @@ impl Future {
         }
         let mut work_left: Table<JobId, _> =
             initial_state.scenario.workloads.ids().map(|id| undisturbed_runtime(&scenario, seed, id)).collect();
-        for (id, state) in state.workloads.iter().filter(|(id, _)| scenario.workloads[*id].runtime != Dist::NEVER) {
+        for (id, state) in state.originals().filter(|(id, _)| scenario.workloads[*id].runtime != Dist::NEVER) {
             work_left[*id] = (work_left[*id] - state.work_done).max(Duration::ZERO);
         }
         let known = &initial_state.scenario;
@@ -96,18 +99,22 @@ fn follow<'s, T>(
     run: impl FnOnce(Simulation<'s, '_>) -> Result<T, Halted>,
 ) -> Result<(Table<JobId, Trajectory>, T), Halted> {
     let count = initial_state.scenario.workloads.len();
-    let trajectories = Table::filled(count, || Trajectory { start: Time::NEVER, finish: Time::NEVER, eviction: None });
+    let unknown = |id| {
+        let worker = scenario.home_of(id).or_else(|| state.of(id)?.worker);
+        Trajectory { start: Time::NEVER, finish: Time::NEVER, eviction: None, worker }
+    };
+    let trajectories = initial_state.scenario.workloads.ids().map(unknown).collect();
     let open = Cell::new(count);
     let mut trajectories =
         Trajectories { scenario, until, trajectories, is_over: Table::filled(count, || false), open: &open };
-    for &(id, _) in state.workloads.iter().filter(|(_, state)| state.inactive) {
+    for &(id, _) in state.originals().filter(|(_, state)| state.inactive) {
         trajectories.deactivated(id);
     }
     if let Some(focus) = initial_state.focus {
         for id in initial_state.scenario.workloads.ids().filter(|&id| id != focus) {
             trajectories.close(id);
         }
-        if !state.workloads.iter().any(|(id, state)| *id == focus && state.is_running()) {
+        if !initial_state.original(focus).is_some_and(WorkloadState::is_running) {
             trajectories.until = Until::Started;
         }
     }
@@ -132,13 +139,38 @@ impl Trajectories<'_> {
 
     /// Stops following a deactivated workload, unless a scripted event or a resubmission could bring the workload back.
     fn deactivated(&mut self, id: JobId) {
-        if self.scenario.events.is_empty() && self.scenario.behaviour_of(id).resubmit == Dist::NEVER {
+        let has_no_events = self.scenario.clusters().all(|cluster| cluster.events.is_empty());
+        if has_no_events && self.scenario.behaviour_of(id).resubmit == Dist::NEVER {
             self.close(id);
         }
     }
 }
 
 impl Sink for Trajectories<'_> {
+    fn worker_event(&mut self, worker: WorkerId, event: &Event) {
+        if self.scenario.home_of(event.workload) == Some(worker) {
+            return self.event(event);
+        }
+        if event.workload.index() >= self.trajectories.len() || self.is_over[event.workload] {
+            return;
+        }
+        // The manager would give the reason AdmissionCheck, and misses a start that is over within its next batch.
+        let trajectory = &self.trajectories[event.workload];
+        let is_told = matches!(event.kind, EventKind::Evicted { .. } | EventKind::PodsReady(_));
+        if is_told && trajectory.worker == Some(worker) {
+            self.event(event);
+        }
+    }
+
+    fn note(&mut self, _: Time, note: &Note) {
+        if let Note::Won { workload, worker } = *note
+            && workload.index() < self.trajectories.len()
+            && self.trajectories[workload].start == Time::NEVER
+        {
+            self.trajectories[workload].worker = Some(worker);
+        }
+    }
+
     fn event(&mut self, &Event { time, workload, ref kind, .. }: &Event) {
         // The other workloads are randomly drawn arrivals.
         if workload.index() >= self.trajectories.len() {

@@ -10,13 +10,13 @@ use super::arrivals::Arrivals;
 use super::outages::{self, NodeOutage};
 use super::runtimes::{ENOUGH, Runtimes};
 use super::similarity::{SimilarityKey, SimilarityKeys};
-use super::{script, startups};
+use super::{fleet, script, startups};
 use crate::engine::mix;
 use crate::input::Diagnostic;
 use crate::input::live::{Observed, ObservedWorkload, PastWork};
 use crate::model::{
     Behaviour, BehaviourId, ClusterState, Dist, Duration, Job, JobId, RngKey, Scenario, SharedSort, Table, Time,
-    WorkloadNames,
+    WorkloadNames, WorkloadState,
 };
 use crate::text::words;
 
@@ -65,10 +65,11 @@ impl InitialState {
         is_planned: impl Fn(&str) -> bool,
         assumed: &Assumptions,
     ) -> Result<InitialState, Diagnostic> {
+        fleet::align_ids(&mut scenario);
         let similarity_keys = SimilarityKeys::new(&scenario);
-        let seen: FxHashMap<&str, &ObservedWorkload> =
-            observed.workloads.iter().map(|seen| (seen.name.as_str(), seen)).collect();
-        let (mut workloads, mut names) = (Table::default(), WorkloadNames::default());
+        let jobs = observed.clusters().flat_map(|cluster| &cluster.workloads).filter(|seen| seen.copy.is_none());
+        let seen: FxHashMap<&str, &ObservedWorkload> = jobs.map(|seen| (seen.name.as_str(), seen)).collect();
+        let (mut workloads, mut names) = (Table::<JobId, Job>::default(), WorkloadNames::default());
         let mut draws = Table::<JobId, _>::default();
         let (mut patterns, mut unfinished) = (Vec::new(), Vec::new());
         let mut new_ids = Table::filled(scenario.workloads.len(), || None);
@@ -101,26 +102,27 @@ impl InitialState {
                 is_held: hold.is_some(),
             });
         }
-        (scenario.workloads, scenario.names.workloads) = (workloads.into(), names.into());
-        script::renumber(&mut scenario.events, &new_ids);
-        let mut warnings = Vec::new();
-        if observed.is_kueue_down {
-            warnings.extend(script::keep_kueue_down(&mut scenario.events));
-        }
-        (scenario.until, scenario.phase) = (Some(assumed.horizon), Duration(observed.now.0.rem_euclid(1000)));
-        (scenario.delays, scenario.expectations) = Default::default();
-        let drawn =
-            Arc::make_mut(&mut scenario.workloads).values_mut().zip(draws.values()).filter(|(_, draw)| draw.is_some());
+        let drawn = workloads.values_mut().zip(draws.values()).filter(|(_, draw)| draw.is_some());
         let drawn = drawn.map(|(workload, _)| workload).chain(patterns.iter_mut().map(|each| &mut each.workload));
-        as_one_gang(&mut scenario.behaviours, drawn);
-        let pasts: Vec<_> = observed.workloads.iter().map(|seen| &seen.past).collect();
-        startups::learn(&mut scenario, &pasts, unfinished.iter().map(|&(id, seen, _)| (id, &seen.past)));
+        as_one_gang(&mut scenario, drawn);
+        (scenario.workloads, scenario.names.workloads) = (workloads.into(), names.into());
+        scenario.change_clusters(&|cluster| {
+            script::renumber(&mut cluster.events, &new_ids);
+            (cluster.until, cluster.phase) = (Some(assumed.horizon), Duration(observed.now.0.rem_euclid(1000)));
+            (cluster.delays, cluster.expectations) = Default::default();
+        });
+        let mut warnings = script::keep_kueues_down(&mut scenario, observed);
+        startups::learn(&mut scenario, observed, unfinished.iter().map(|&(id, seen, _)| (id, &seen.past)));
+        fleet::share_jobs(&mut scenario);
         let mut state = observed.state(&scenario, unfinished.iter().map(|&(id, seen, _)| (id, seen)))?;
-        for ((_, state), (_, seen, work)) in state.workloads.iter_mut().zip(&unfinished) {
+        for &(id, seen, work) in &unfinished {
             // Pods start working a moment before Kueue sees that they are ready.
             let head_start = seen.past.started.map_or(Duration::ZERO, |_| scenario.latency.job_status.median());
-            state.work_done = work.done + head_start;
+            if let Some(state) = state.cluster_mut(scenario.home_of(id)).of_mut(id) {
+                state.work_done = work.done + head_start;
+            }
         }
+        warnings.extend(fleet::link_copies(&scenario, &mut state));
         patterns.shared_sort_by_key(|pattern| Reverse(pattern.created));
         let since = assumed.retention.map(|kept| observed.coverage.complete_since(observed.now, kept));
         let since = since.map(|date| Time::ZERO + (date - observed.now).min(Duration::ZERO));
@@ -137,7 +139,7 @@ impl InitialState {
     /// them.
     pub fn draw(&self, seed: u64, until: Time) -> (Scenario, Cow<'_, ClusterState>) {
         let mut scenario = self.scenario.clone();
-        scenario.until = scenario.until.min(Some(until));
+        scenario.change_clusters(&|cluster| cluster.until = cluster.until.min(Some(until)));
         outages::draw_ends(&self.outages, &mut scenario, seed);
         for (workload, draw) in Arc::make_mut(&mut scenario.workloads).values_mut().zip(self.draws.values()) {
             if let &Some((similarity, at_least)) = draw {
@@ -163,16 +165,25 @@ impl InitialState {
             name.extend(["(arrival ", itoa::Buffer::new().format(number), ")"]);
             names.push(&name);
         }
+        fleet::share_jobs(&mut scenario);
         let mut drawn = Cow::Borrowed(&self.state);
-        for (index, (id, state)) in self.state.workloads.iter().enumerate() {
-            let ready_at = state.admitted().map(|holding| startups::ready_at(&scenario, seed, *id, state, holding));
-            if let Some(ready_at) = ready_at.filter(|&time| time > Time::ZERO) {
-                for holding in drawn.to_mut().workloads[index].1.holding.iter_mut() {
-                    holding.ready_at = ready_at;
+        for cluster in scenario.cluster_ids() {
+            let own = scenario.cluster(cluster);
+            for (index, (id, state)) in self.state.cluster(cluster).workloads.iter().enumerate() {
+                let ready_at = state.with_pods().map(|holding| startups::ready_at(own, seed, *id, state, holding));
+                if let Some(ready_at) = ready_at.filter(|&time| time > Time::ZERO) {
+                    for holding in drawn.to_mut().cluster_mut(cluster).workloads[index].1.holding.iter_mut() {
+                        holding.ready_at = ready_at;
+                    }
                 }
             }
         }
         (scenario, drawn)
+    }
+
+    /// The state of the Workload that the job's owner submitted. `None` if it does not exist yet.
+    pub fn original(&self, job: JobId) -> Option<&WorkloadState> {
+        self.state.cluster(self.scenario.home_of(job)).of(job)
     }
 
     /// How many workloads the history has, and for how many the whole run time is known.
@@ -251,12 +262,13 @@ fn retention_warning(since: Time) -> Diagnostic {
 
 /// Makes each workload run as a single gang, since a run time from the history covers the whole Job, however many tasks
 /// it has.
-fn as_one_gang<'a>(behaviours: &mut Table<BehaviourId, Behaviour>, workloads: impl Iterator<Item = &'a mut Job>) {
-    let mut plain = FxHashMap::default();
+fn as_one_gang<'a>(scenario: &mut Scenario, workloads: impl Iterator<Item = &'a mut Job>) {
+    let mut plain = FxHashMap::<BehaviourId, _>::default();
+    let as_gang = |behaviour: &mut Behaviour| (behaviour.completions, behaviour.reclaimable_pods) = Default::default();
     for Job { behaviour: own, .. } in workloads {
-        if behaviours[*own].completions.is_some() || !behaviours[*own].reclaimable_pods.is_empty() {
-            let as_gang = Behaviour { completions: None, reclaimable_pods: Vec::new(), ..behaviours[*own].clone() };
-            *own = *plain.entry(*own).or_insert_with(|| behaviours.push(as_gang));
+        let behaviour = &scenario.behaviours[*own];
+        if behaviour.completions.is_some() || !behaviour.reclaimable_pods.is_empty() {
+            *own = *plain.entry(*own).or_insert_with(|| fleet::add_behaviour(scenario, *own, &as_gang));
         }
     }
 }

@@ -2,6 +2,9 @@
 
 mod answer;
 mod arrivals;
+mod fleet;
+#[cfg(test)]
+mod fleet_properties;
 mod future;
 mod holders;
 mod initial_state;

@@ -5,11 +5,12 @@
 
 use crate::engine::KeyedRng;
 use crate::input::Diagnostic;
-use crate::model::{Action, Duration, Purpose, RngKey, Scenario, ScriptedEvent, SharedSort, Time, When};
+use crate::model::{Action, Duration, Purpose, RngKey, Scenario, ScriptedEvent, SharedSort, Time, When, WorkerId};
 use crate::text::words;
 
 /// Nodes of one pool that went down together.
 pub struct NodeOutage {
+    cluster: Option<WorkerId>,
     nodes: usize,
     lasted: Duration,
     /// The index of the `scale` event that ends the outage.
@@ -24,13 +25,18 @@ impl NodeOutage {
 
     fn end_at(&self, end: Time, scenario: &mut Scenario) {
         let is_in_sight = scenario.until.is_none_or(|horizon| end <= horizon);
-        scenario.events[self.event].when = When::At(if is_in_sight { end } else { Time::NEVER });
+        scenario.cluster_mut(self.cluster).events[self.event].when =
+            When::At(if is_in_sight { end } else { Time::NEVER });
     }
 }
 
 /// Finds the outages, and adds a `scale` event with no time yet to end each. Skips pools that already have a `scale`
 /// event.
 pub fn find(scenario: &mut Scenario, now: Time) -> Vec<NodeOutage> {
+    scenario.cluster_ids().flat_map(|cluster| find_on(scenario.cluster_mut(cluster), cluster, now)).collect()
+}
+
+fn find_on(scenario: &mut Scenario, cluster: Option<WorkerId>, now: Time) -> Vec<NodeOutage> {
     let mut outages = Vec::new();
     for (pool, spec) in scenario.pools.iter() {
         if scenario.events.iter().any(|event| matches!(event.action, Action::Scale { pool: each, .. } if each == pool))
@@ -41,7 +47,7 @@ pub fn find(scenario: &mut Scenario, now: Time) -> Vec<NodeOutage> {
         for together in spec.down_since.chunk_by(Time::eq) {
             count += together.len() as u32;
             let lasted = (now - together[0]).max(Duration::ZERO);
-            outages.push(NodeOutage { nodes: together.len(), lasted, event: scenario.events.len() });
+            outages.push(NodeOutage { cluster, nodes: together.len(), lasted, event: scenario.events.len() });
             let action = Action::Scale { pool, count, drain: true };
             scenario.events.push(ScriptedEvent { when: When::At(Time::NEVER), action });
         }

@@ -20,10 +20,10 @@ use crate::experiment::{
     Tolerance, Workers, WorkloadGroups, preflight_warnings,
 };
 use crate::input::live::Observed;
+use crate::input::scenario::present::Histories;
 use crate::input::syntax::limits::Limit;
-use crate::input::trace::Texts;
 use crate::input::{Diagnostic, Place};
-use crate::model::{Duration, JobId, Scenario, Table, Time};
+use crate::model::{Duration, JobId, Scenario, Table, Time, WorkloadState};
 
 const HORIZON: Duration = Duration::DAY.times(7);
 const TRAJECTORIES: Limit = Limit { most: 30_000_000, of: "unfinished workloads times seeds" };
@@ -54,17 +54,17 @@ pub struct ForecastPlan {
 
 impl ForecastPlan {
     pub fn new(study: &mut Study, options: &ForecastOptions) -> Result<ForecastPlan, RunError> {
-        let history = study.source.workload_texts()?;
+        let history = study.source.histories()?;
         ForecastPlan::of_history(study, history, options)
     }
 
     /// `history` is the study's trace, if the trace consists of Workload objects.
     pub fn of_history(
         study: &mut Study,
-        history: Option<impl Borrow<Texts>>,
+        history: Option<impl Borrow<Histories>>,
         options: &ForecastOptions,
     ) -> Result<ForecastPlan, RunError> {
-        let real = history.map(|texts| study.source.observe(texts.borrow(), options.now)).transpose()?.flatten();
+        let real = history.map(|each| study.source.observe(each.borrow(), options.now)).transpose()?;
         let baseline = study.source.resolve_with(&[], &[])?;
         let is_asked = !(options.propose.is_empty() && options.submit.is_empty());
         let proposal = is_asked.then(|| study.source.resolve_with(options.propose, options.submit)).transpose()?;
@@ -149,7 +149,7 @@ impl ForecastPlan {
     }
 
     pub fn is_running(&self, workload: JobId) -> bool {
-        self.initial_states[0].state.workloads.iter().any(|(id, state)| *id == workload && state.is_running())
+        self.initial_states[0].original(workload).is_some_and(WorkloadState::is_running)
     }
 
     /// The date of time zero, if the state is from a real cluster.
@@ -226,15 +226,11 @@ impl ForecastPlan {
 }
 
 fn predictions(initial_state: &InitialState, futures: &[Future]) -> Table<JobId, WorkloadForecast> {
-    let mut states = Table::<JobId, _>::filled(initial_state.scenario.workloads.len(), || None);
-    for (id, state) in initial_state.state.workloads.iter() {
-        states[*id] = Some(state);
-    }
-    let prediction = |(id, &waits_for)| {
+    let prediction = |(id, wait)| {
         let trajectories: Vec<_> = futures.iter().map(|future| future.trajectories[id]).collect();
-        WorkloadForecast::new(id, states[id], waits_for, &trajectories)
+        WorkloadForecast::new(id, initial_state.original(id), wait, &trajectories)
     };
-    waits(initial_state).iter().map(prediction).collect()
+    initial_state.scenario.workloads.ids().zip(waits(initial_state)).map(prediction).collect()
 }
 
 /// Checks that the proposal changes something, and submits its new workloads at time zero, whatever their manifests'
@@ -248,6 +244,7 @@ fn check_proposal(
     let added: Vec<_> =
         proposal.names.workloads.iter().filter(|(_, name)| !known.contains(*name)).map(|(id, _)| id).collect();
     for &id in added.iter() {
+        // `InitialState` gives the workers these times.
         Arc::make_mut(&mut proposal.workloads)[id].submit = Time::ZERO;
     }
     if let Some(file) = options.submit.first().filter(|_| added.is_empty()) {
@@ -261,7 +258,10 @@ fn check_proposal(
 }
 
 fn unknown_usage(scenario: &Scenario, observed: &Observed) -> Option<Diagnostic> {
-    (scenario.settings.admission_fair_sharing.is_some() && observed.usage.is_empty()).then(|| {
+    let lacks_usage = |(cluster, observed): (&Scenario, &Observed)| {
+        cluster.settings.admission_fair_sharing.is_some() && observed.usage.is_empty()
+    };
+    scenario.clusters().zip(observed.clusters()).any(lacks_usage).then(|| {
         Diagnostic::warning("no LocalQueue shows its fair-sharing usage at this time, so each starts from none")
             .help("give the LocalQueues with their status, as `kueue-sim snapshot` takes them")
     })
@@ -269,6 +269,10 @@ fn unknown_usage(scenario: &Scenario, observed: &Observed) -> Option<Diagnostic>
 
 /// Runs the baseline up to `--now`, or to its last submission, and moves every variant's time zero to that time.
 fn replay(study: &Study, scenarios: &mut [Scenario], options: &ForecastOptions) -> Result<Replay, RunError> {
+    if options.stockouts > 0 && !scenarios[0].workers.is_empty() {
+        let error = Place::named("--stockout").error("for a fleet, this needs a snapshot to forecast from");
+        return Err(error.help("put the stock-out into the scenario's `events`, and give a --now within it").into());
+    }
     let mut past = scenarios[0].clone();
     past.events.truncate(past.events.len() - options.stockouts);
     let last = || {
@@ -282,10 +286,14 @@ fn replay(study: &Study, scenarios: &mut [Scenario], options: &ForecastOptions) 
     let at = options.now.map(|text| study.source.time_of_run(text)).transpose()?.unwrap_or_else(last);
     let replay = Replay::new(&past, at).map_err(|halt| Halted::new(&halt, &past.names))?;
     for scenario in scenarios {
-        let proposed: Vec<_> =
-            scenario.objects.iter().filter(|object| !past.objects.contains(object)).cloned().collect();
+        let proposed = |(cluster, past): (&Scenario, &Scenario)| {
+            Vec::from_iter(cluster.objects.iter().filter(|object| !past.objects.contains(object)).cloned())
+        };
+        let proposed: Vec<_> = scenario.clusters().zip(past.clusters()).map(proposed).collect();
         replay.catch_up(scenario, options.stockouts);
-        scenario.objects.extend(proposed);
+        for (cluster, objects) in scenario.cluster_ids().zip(proposed) {
+            scenario.cluster_mut(cluster).objects.extend(objects);
+        }
     }
     Ok(replay)
 }

@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::fleet::add_behaviour;
 use crate::engine::KeyedRng;
-use crate::input::live::Past;
+use crate::input::live::{Observed, Past};
+use crate::kueue::Objects;
 use crate::model::{
-    Behaviour, CheckAnswer, CheckState, Dist, Duration, Holding, JobId, PodsCondition, Purpose, Reply, Scenario,
-    StartupPer, Time, WorkloadState,
+    Behaviour, CheckAnswer, CheckId, CheckState, Dist, Duration, Holding, JobId, PodsCondition, Purpose, Reply,
+    Scenario, StartupPer, Time, WorkloadState,
 };
 
 /// How many draws are tried to find a start-up time that is consistent with the observed state.
@@ -16,42 +18,55 @@ const TRIES: u32 = 100;
 const READY: Reply = Reply::Check { state: CheckState::Ready, requeue_after: None };
 
 /// Fills in the behaviours that the scenario leaves unset. `unfinished` are the workloads that may start again.
-pub fn learn<'a>(scenario: &mut Scenario, pasts: &[&Past], unfinished: impl Iterator<Item = (JobId, &'a Past)>) {
+pub fn learn<'a>(scenario: &mut Scenario, observed: &Observed, unfinished: impl Iterator<Item = (JobId, &'a Past)>) {
+    // The manager's Workload shows the start of its copy, so copies do not count.
+    let jobs = observed.clusters().flat_map(|cluster| &cluster.workloads).filter(|seen| seen.copy.is_none());
+    let pasts: Vec<_> = jobs.map(|seen| &seen.past).collect();
     let reported = scenario.latency.pod_placement.median() + scenario.latency.job_status.median();
     let startups = pasts.iter().flat_map(|past| &past.startups).map(|&took| (took - reported).max(Duration::ZERO));
     let startup = fit(startups.collect());
-    let (first_rate, repeat_rate) = failure_rates(pasts);
-    let mut answers = FxHashMap::<&str, Vec<Duration>>::default();
-    for (check, took) in pasts.iter().flat_map(|past| &past.checks) {
-        answers.entry(check).or_default().push(*took);
-    }
-    let checks = scenario.names.checks.iter().filter_map(|(id, name)| Some((id, fit(answers.remove(name.as_str())?)?)));
-    let checks: Vec<_> = checks.collect();
+    let (first_rate, repeat_rate) = failure_rates(&pasts);
     let usual = Behaviour::default();
     let says_how_it_starts = |behaviour: &Behaviour| behaviour.start_failure_rate > 0.0 || behaviour.broken_rate > 0.0;
     let mut failing = FxHashMap::default();
     let troubled = unfinished.filter(|(_, past)| past.failed_starts > 0 && past.startups.is_empty());
     for (id, _) in troubled {
-        let Scenario { workloads, behaviours, .. } = scenario;
-        let own = workloads[id].behaviour;
-        if !says_how_it_starts(&behaviours[own]) {
-            let again = Behaviour { start_failure_rate: repeat_rate, ..behaviours[own].clone() };
-            Arc::make_mut(workloads)[id].behaviour = *failing.entry(own).or_insert_with(|| behaviours.push(again));
+        let own = scenario.workloads[id].behaviour;
+        if !says_how_it_starts(&scenario.behaviours[own]) {
+            let add = || add_behaviour(scenario, own, &|again| again.start_failure_rate = repeat_rate);
+            let again = *failing.entry(own).or_insert_with(add);
+            Arc::make_mut(&mut scenario.workloads)[id].behaviour = again;
         }
     }
-    for behaviour in scenario.behaviours.values_mut() {
-        if !says_how_it_starts(behaviour) {
-            behaviour.start_failure_rate = first_rate;
-        }
-        if let Some(startup) = startup.filter(|_| behaviour.startup == usual.startup) {
-            (behaviour.startup, behaviour.startup_per) = (vec![startup], StartupPer::Workload);
-        }
-        for &(check, after) in &checks {
-            if behaviour.answers(check).is_none() {
-                behaviour.checks.push((check, vec![CheckAnswer { after, reply: READY }]));
+    for id in scenario.cluster_ids() {
+        let history = id.map_or(Some(observed), |id| observed.worker(&scenario.workers[id].name));
+        let cluster = scenario.cluster_mut(id);
+        let checks = history.map(|history| check_delays(cluster, history)).unwrap_or_default();
+        for behaviour in cluster.behaviours.values_mut() {
+            if !says_how_it_starts(behaviour) {
+                behaviour.start_failure_rate = first_rate;
+            }
+            if let Some(startup) = startup.filter(|_| behaviour.startup == usual.startup) {
+                (behaviour.startup, behaviour.startup_per) = (vec![startup], StartupPer::Workload);
+            }
+            for &(check, after) in &checks {
+                if behaviour.answers(check).is_none() {
+                    behaviour.checks.push((check, vec![CheckAnswer { after, reply: READY }]));
+                }
             }
         }
     }
+}
+
+/// How long each check of one cluster takes. A fleet's MultiKueue checks are left out, since the workers answer them.
+fn check_delays(cluster: &Scenario, history: &Observed) -> Vec<(CheckId, Dist)> {
+    let mut answers = FxHashMap::<&str, Vec<Duration>>::default();
+    for (check, took) in history.workloads.iter().flat_map(|seen| &seen.past.checks) {
+        answers.entry(check).or_default().push(*took);
+    }
+    let objects = Objects::new(cluster);
+    let checks = cluster.names.checks.iter().filter(|&(id, _)| !objects.is_multikueue(id));
+    checks.filter_map(|(id, name)| Some((id, fit(answers.remove(name.as_str())?)?))).collect()
 }
 
 /// The probability that a first start fails, and that a start fails after a failure. The two are separate so that one

@@ -2,8 +2,9 @@
 
 use super::future::Trajectory;
 use super::nodes_back::NodesBack;
+use super::waits::{CopyWait, Wait};
 use crate::analysis::explain::BlamedCause;
-use crate::model::{Duration, Eviction, JobId, SharedSort, Time, WorkloadState, worded};
+use crate::model::{Duration, Eviction, JobId, SharedSort, Time, WorkerId, WorkloadState, worded};
 
 /// A smaller rise in the probability of eviction may be random noise.
 const MORE_LIKELY: f64 = 0.095;
@@ -32,7 +33,11 @@ pub struct WorkloadForecast {
     pub phase: Phase,
     /// Whether the workload does not exist yet, and is submitted by the user.
     pub is_new: bool,
+    /// In the ids of the cluster to which the workload is submitted.
     pub waits_for: BlamedCause,
+    pub copies: Vec<CopyWait>,
+    /// Each worker on which it starts in some future, with the share of those futures. The likeliest comes first.
+    pub workers: Vec<(WorkerId, f64)>,
     /// The p10, p50 and p90 of the start time. `None` if the workload already runs, or does not start by the horizon.
     pub start: [Option<Time>; 3],
     pub start_chance: f64,
@@ -49,7 +54,7 @@ impl WorkloadForecast {
     pub(super) fn new(
         workload: JobId,
         state: Option<&WorkloadState>,
-        waits_for: BlamedCause,
+        Wait { own: waits_for, copies }: Wait,
         trajectories: &[Trajectory],
     ) -> Self {
         let phase = state.map_or(Phase::Pending, Phase::of);
@@ -62,7 +67,14 @@ impl WorkloadForecast {
         let mut evictions: Vec<_> = trajectories.iter().filter_map(|trajectory| trajectory.eviction).collect();
         evictions.shared_sort();
         let share = |count: usize| count as f64 / trajectories.len() as f64;
+        let started = trajectories.iter().filter(|trajectory| trajectory.start != Time::NEVER);
+        let mut places: Vec<_> = started.filter_map(|trajectory| trajectory.worker).collect();
+        places.shared_sort();
+        let mut workers: Vec<_> = places.chunk_by(WorkerId::eq).map(|same| (same[0], share(same.len()))).collect();
+        workers.shared_sort_by(|a, b| b.1.total_cmp(&a.1));
         WorkloadForecast {
+            copies,
+            workers,
             workload,
             phase,
             is_new: state.is_none(),

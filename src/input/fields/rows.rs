@@ -36,6 +36,11 @@ impl TraceRow {
     }
 }
 
+/// The name of a Workload in its cluster, without what a reader has added to tell it from others of that name.
+pub fn object_name(name: &str) -> &str {
+    name.split([' ', '~']).next().unwrap_or(name)
+}
+
 /// A job history that has been read, whatever its format.
 #[derive(Clone, Debug, Default)]
 pub struct Trace {
@@ -55,6 +60,8 @@ pub struct Trace {
     pub owners: Owners,
     /// Whether the rows are Workloads of a real cluster.
     pub shows_workloads: bool,
+    /// The full names of the Workloads that have an admission check, rows or not. A worker may have copies of these.
+    pub checked: Vec<String>,
     pub warnings: Vec<Diagnostic>,
     names: Arc<WorkloadNames>,
     /// The row index and UID of each row that has a UID, sorted by row index.

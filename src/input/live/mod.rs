@@ -1,5 +1,6 @@
 //! Reads a real cluster's state at one instant, and its history up to then.
 
+mod fleet;
 mod objects;
 mod observe;
 mod past;
@@ -8,6 +9,7 @@ mod state;
 pub mod timeline;
 mod usage;
 
-pub use observe::{Observed, ObservedWorkload, observe};
+pub use fleet::FleetNames;
+pub use observe::{Instant, Observed, ObservedWorkload, observe};
 pub use past::{Past, PastWork};
 pub use usage::QueueUsage;

@@ -1,11 +1,12 @@
 //! Converts a simulated workload's state to the status that Kueue would store, so that it is read like a real Workload.
 
+use super::fleet::ObservedCopy;
 use super::observe::ObservedWorkload;
 use super::past::Past;
 use crate::input::syntax::quantity::Quantity;
 use crate::input::trace::dump::{self, PodNodes, StatusTime, Version, WorkloadStatus};
 use crate::model::{
-    Amount, AsStr, CheckState, Duration, Holding, JobId, PodsCondition, ResourceId, Scenario, Time, WorkloadState,
+    Amount, AsStr, CheckState, Duration, Holding, JobId, PodsCondition, ResourceId, Role, Scenario, Time, WorkloadState,
 };
 
 /// A Workload's `status`, which has names and not ids, and so fits any variant. `now` is the date of the state.
@@ -71,6 +72,7 @@ fn status_of(scenario: &Scenario, id: JobId, state: &WorkloadState, now: Time) -
         conditions,
         admission: holding.map(|holding| admission(scenario, id, holding).into()),
         admission_checks: checks.collect(),
+        cluster_name: state.worker.map(|worker| scenario.workers[worker].name.as_str().into()),
         reclaimable_pods: reclaimed.collect(),
         requeue_state: dump::RequeueState { count: state.requeue_count, requeue_at: state.requeue_at.map(date) },
         scheduling_stats: dump::SchedulingStats { evictions: evictions.into() },
@@ -128,6 +130,8 @@ impl ObservedWorkload {
             hosts
         });
         let name = scenario.names.workloads[id].to_owned();
-        ObservedWorkload { name, past, version, nodes, shows_readiness: true, replaces: None }
+        let copy = state.filter(|state| state.role == Role::Copy);
+        let copy = copy.map(|state| ObservedCopy { has_job: !state.lacks_job, is_finished: false });
+        ObservedWorkload { name, past, version, nodes, shows_readiness: true, replaces: None, copy }
     }
 }

@@ -21,6 +21,7 @@ pub fn between(before: Option<&Version>, after: &Version, now: Time) -> Option<V
     if changed.iter().any(|each| each.r#type == "QuotaReserved") {
         status.admission = after.status.admission.clone();
         status.admission_checks = after.status.admission_checks.clone();
+        status.cluster_name = after.status.cluster_name.clone();
         let later = status.admission_checks.iter_mut();
         for check in later.filter(|check| check.last_transition_time.is_some_and(|stamp| stamp.0 > now)) {
             check.state = "Pending".into();

@@ -10,7 +10,7 @@ use crate::input::{Diagnostic, quoted};
 use crate::model::{
     Admission, Amount, AsStr, CheckId, CheckRetries, CheckState, ClusterQueueId, ClusterState, Deactivation, DomainId,
     Duration, Eviction, FlavorId, FlavorResource, Hold, Holding, Id, JobId, NodeId, Object, PodSet, PodSetAdmission,
-    PodsByLeaf, PodsCondition, Quirk, ResourceId, Scenario, SharedSort, Symbol, Table, Time, TopologyAssignment,
+    PodsByLeaf, PodsCondition, Quirk, ResourceId, Role, Scenario, SharedSort, Symbol, Table, Time, TopologyAssignment,
     TopologyId, WorkloadState,
 };
 
@@ -32,11 +32,34 @@ fn by_name<I: Id>(names: &Table<I, String>) -> FxHashMap<&str, I> {
 }
 
 impl Observed {
-    /// `unfinished` pairs each unfinished workload with its id. The work that each has done is left at zero.
+    /// `unfinished` pairs each unfinished job with its id, in the order of the ids. The work that each has done is left
+    /// at zero. In a fleet, the manager's Workloads are not tied to their copies yet.
     pub fn state<'a>(
         &self,
         scenario: &Scenario,
         unfinished: impl Iterator<Item = (JobId, &'a ObservedWorkload)>,
+    ) -> Result<ClusterState, Diagnostic> {
+        let unfinished: Vec<_> = unfinished.collect();
+        let mut own = unfinished.iter().copied().filter(|&(id, _)| scenario.home_of(id).is_none());
+        let (mut state, unknown) = (self.state_of_cluster(scenario, &mut own)?, Observed::default());
+        for (id, worker) in scenario.workers.iter() {
+            let observed = self.worker(&worker.name).unwrap_or(&unknown);
+            let copies = observed.workloads.iter().filter(|seen| seen.copy.is_some() && seen.version.is_some());
+            let copies: FxHashMap<_, _> = copies.map(|copy| (copy.name.as_str(), copy)).collect();
+            let mut here = unfinished.iter().filter_map(|&(job, seen)| match scenario.home_of(job) {
+                Some(home) => (home == id).then_some((job, seen)),
+                None => Some((job, *copies.get(seen.name.as_str())?)),
+            });
+            let on_worker = |error: Diagnostic| error.about(&format!("the worker {}", quoted(&worker.name)));
+            state.workers.push(observed.state_of_cluster(&worker.scenario, &mut here).map_err(on_worker)?);
+        }
+        Ok(state)
+    }
+
+    fn state_of_cluster(
+        &self,
+        scenario: &Scenario,
+        unfinished: &mut dyn Iterator<Item = (JobId, &ObservedWorkload)>,
     ) -> Result<ClusterState, Diagnostic> {
         let builder = StateBuilder::new(scenario, self.now);
         let state = |(id, seen): (_, &ObservedWorkload)| {
@@ -110,9 +133,12 @@ impl<'a> StateBuilder<'a> {
         // The controller of a service makes new pods as soon as an eviction has taken the old ones.
         let gets_new_pods = holding.is_some() && self.scenario.behaviour_of(id).serves;
         let hold = version.hold(self.scenario.settings.gates.admission_gated_by);
+        let winner = self.scenario.workers.iter().find(|(_, each)| status.cluster_name.as_deref() == Some(&each.name));
         Ok(WorkloadState {
-            role: Default::default(),
-            lacks_job: false,
+            role: if seen.copy.is_some() { Role::Copy } else { Role::Local },
+            lacks_job: seen.copy.is_some_and(|copy| !copy.has_job),
+            is_gated: false,
+            worker: winner.map(|(id, _)| id).filter(|_| is_admitted),
             hold: hold.filter(|&hold| !(hold == Hold::WaitingForReplacementPods && gets_new_pods)),
             created: seen.past.created,
             inactive: version.inactive,

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
+use super::fleet::{FleetNames, Part};
 use crate::input::Diagnostic;
 use crate::input::trace::Texts;
 use crate::input::trace::dump::{AdmissionStatus, Condition, Version, WorkloadStatus, WorkloadVersions, merge};
@@ -32,19 +33,31 @@ pub struct PastEvents {
 pub struct PastEventsByName(BTreeMap<String, PastEvents>);
 
 impl PastEventsByName {
-    pub fn read(texts: &Texts, now: Time) -> Result<PastEventsByName, Diagnostic> {
-        let merged = merge(&texts.files(), Time::NEVER)?;
-        let mut pasts = BTreeMap::new();
-        for (workload, mut past) in read_all(&merged.workloads) {
+    /// `histories` has the manager's first, and each worker's with the worker's name. Copies are left out.
+    pub fn read(histories: &[(Option<&str>, &Texts)], now: Time) -> Result<PastEventsByName, Diagnostic> {
+        let (mut pasts, mut names) = (PastEventsByName::default(), FleetNames::default());
+        for &(worker, texts) in histories {
+            let merged = merge(&texts.files(), Time::NEVER)?;
+            if worker.is_none() && histories.len() > 1 {
+                names.add_manager(&merged.workloads);
+            }
+            pasts.add(&merged.workloads, now, &mut |workload| names.part_of(worker, workload));
+        }
+        Ok(pasts)
+    }
+
+    fn add(&mut self, workloads: &[WorkloadVersions], now: Time, part_of: &mut dyn FnMut(&WorkloadVersions) -> Part) {
+        for (workload, mut past) in read_all(workloads) {
             past.rows.retain(|row| row.time <= now);
             let counted =
                 workload.versions.iter().filter(|each| each.time <= now).map(|each| each.status.all_evictions());
             past.hidden_evictions = past.hidden_evictions.min(counted.max().unwrap_or(0) as usize);
-            if !past.rows.is_empty() {
-                pasts.insert(name(workload), past);
+            if !past.rows.is_empty()
+                && let Part::Job(name) = part_of(workload)
+            {
+                self.0.insert(workload.prefix() + &name, past);
             }
         }
-        Ok(PastEventsByName(pasts))
     }
 
     pub fn of(&self, name: &str) -> Option<&PastEvents> {

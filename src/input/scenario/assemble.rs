@@ -76,7 +76,8 @@ impl Assembly {
         assembly.change(changes, Stage::Files)?;
         let mut workers = workers::take_workers(&mut assembly.document, files)?;
         assembly.trace_spec = assembly.document.remove("trace");
-        assembly.jobs.trace = assembly.trace_spec.as_ref().map(|spec| files.trace(spec)).transpose()?;
+        let read = if workers.is_empty() { Files::trace } else { Files::trace_in_fleet };
+        assembly.jobs.trace = assembly.trace_spec.as_ref().map(|spec| read(files, spec)).transpose()?;
         assembly.warnings.extend(assembly.jobs.trace.iter().flat_map(|trace| trace.warnings.clone()));
         let mut manifests = assembly.gather(extra, files, changes)?;
         if let Some(swap) = swap {
@@ -150,12 +151,20 @@ impl Assembly {
                 return Err(workers::unknown_worker(name, names()).at(change.place()));
             }
         }
-        let mut own = Vec::new();
+        let (mut own, mut of_manager) = (Vec::new(), None);
         for worker in workers.iter_mut() {
             worker.inherit(&self.document);
             let common = worker.document.remove(workers::EVERYWHERE);
+            let trace = worker.trace_value(changes)?.map(|value| files.trace_in_fleet(&value)).transpose()?;
             let parts = Parts { scenario: &worker.document, extra: &[], submitted: &[], swap: None };
             let mut assembly = Assembly::new(parts, files, &overrides::on_cluster(changes, Some(&worker.name)), scope)?;
+            // What was assumed about copies has no effect, since they are left out.
+            if let Some(trace) = trace.filter(|trace| trace.shows_workloads && !trace.rows.is_empty()) {
+                let names = of_manager.get_or_insert_with(|| workers::ManagerNames::new(self.jobs.trace.as_deref()));
+                if !(0..trace.rows.len()).any(names.own_rows(&trace)) {
+                    assembly.warnings.retain(|each| each.code == Code::CutShort || !trace.warnings.contains(each));
+                }
+            }
             self.warnings
                 .extend(assembly.warnings.into_iter().map(|warning| resolve::on_worker(&worker.name, warning)));
             self.refusals.extend(assembly.refusals);

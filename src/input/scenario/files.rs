@@ -14,7 +14,7 @@ use crate::input::node_list::NodeList;
 use crate::input::syntax::document::{Node, is_document};
 use crate::input::syntax::{document, limits, suggest, text};
 use crate::input::trace::{Format, Texts, TraceSpec};
-use crate::input::{Diagnostic, Place, Trace, quoted, trace};
+use crate::input::{Code, Diagnostic, Place, Trace, quoted, trace};
 use crate::model::{AsStr, SharedSort};
 
 /// The place of a path that `-f` or `--trace` gave. Such a path is never relative to the scenario.
@@ -184,6 +184,22 @@ impl Files {
             read.traces.insert(key.clone(), Arc::new(trace::read(Texts::read(&key.0, &spec)?, &spec)?));
         }
         Ok(read.traces[&key].clone())
+    }
+
+    /// Reads the trace of one cluster of a fleet. It may have no jobs: a worker's copies are deleted once they finish.
+    pub fn trace_in_fleet(&self, value: &Node) -> Result<Arc<Trace>, Diagnostic> {
+        match self.trace(value) {
+            Err(error) if error.code == Code::LeftOut => {
+                let spec: TraceSpec = value.read()?;
+                let texts = Texts::read(&self.trace_paths(value)?, &spec)?;
+                if texts.format != Format::Workloads {
+                    return Err(error);
+                }
+                self.replace_trace(value, Trace::new(texts.place))?;
+                self.trace(value)
+            }
+            read => read,
+        }
     }
 
     /// The texts of a trace's files, if they hold Workloads. A trace in another format is parsed and cached instead,

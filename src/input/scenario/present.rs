@@ -4,8 +4,10 @@ use std::path::{Path, PathBuf};
 
 use super::assemble::Parts;
 use super::files::flag_path;
+use super::overrides::{self, Stage};
 use super::resolve::{Resolved, Scope};
-use crate::input::live::{Observed, QueueUsage, observe};
+use super::workers::take_workers;
+use crate::input::live::{FleetNames, Instant, Observed, QueueUsage, observe};
 use crate::input::manifest::jobs::job::has_admission_gate;
 use crate::input::syntax::document::Node;
 use crate::input::syntax::duration::{self, DurationField, Timing};
@@ -22,32 +24,96 @@ pub struct Setting {
     pub retention: Option<Duration>,
 }
 
+/// The Workloads of a real cluster, or of each cluster of a real fleet.
+pub struct Histories(Vec<ClusterHistory>);
+
+struct ClusterHistory {
+    worker: Option<String>,
+    /// The values that name the cluster's manifests.
+    manifests: Vec<Node>,
+    /// The `trace` setting, and the texts of its files.
+    trace: Option<(Node, Texts)>,
+}
+
+impl Histories {
+    /// The texts of each cluster that has a history, with the name of each worker. The manager's come first.
+    pub fn texts(&self) -> Vec<(Option<&str>, &Texts)> {
+        self.0.iter().filter_map(|each| Some((each.worker.as_deref(), &each.trace.as_ref()?.1))).collect()
+    }
+}
+
 impl Source {
     /// The texts of the history's files, if they hold Workloads.
     pub fn workload_texts(&self) -> Result<Option<Texts>, Diagnostic> {
         self.trace_value()?.map_or(Ok(None), |value| self.files.workload_texts(&value))
     }
 
-    /// Reads the cluster's state at `now` from `texts`, which come from [`Self::workload_texts`]. Also replaces the
-    /// cached trace, so that its rows are the Workloads of that time.
-    pub fn observe(&mut self, texts: &Texts, now: Option<&str>) -> Result<Option<Observed>, Diagnostic> {
-        let Some(value) = self.trace_value()? else { return Ok(None) };
-        let mut manifests = Vec::new();
-        for layer in self.document.get("manifests").into_iter().chain(&self.extra) {
-            manifests.extend(objects(&self.files.documents(layer)?));
+    /// The history of every cluster. `None` unless the histories hold Workloads, and so show a state.
+    pub fn histories(&self) -> Result<Option<Histories>, Diagnostic> {
+        let (changes, mut document) = (self.changes(&[])?, self.document.clone());
+        for change in overrides::on_cluster(&changes, None).iter().filter(|change| change.stage() == Stage::Files) {
+            change.apply(&mut document)?;
         }
-        let (mut observed, mut trace) = observe(texts, now, &manifests.iter().filter_map(class_value).collect())?;
-        if let Some((key, unread)) = value.entries().iter().find(|(key, _)| !matches!(&**key, "path" | "format")) {
-            trace.warnings.push(
-                unread.place.warning(format!("a forecast takes every Workload as it is, and ignores `trace.{key}`")),
-            );
+        let manifests = self.document.get("manifests").into_iter().chain(&self.extra).cloned().collect();
+        let mut settings = vec![(None, manifests, self.trace_value()?)];
+        for worker in take_workers(&mut document, &self.files)? {
+            let (manifests, trace) = (worker.document.get("manifests").cloned(), worker.trace_value(&changes)?);
+            settings.push((Some(worker.name), Vec::from_iter(manifests), trace));
         }
-        self.files.replace_trace(&value, trace)?;
-        for object in &manifests {
-            let usage = QueueUsage::of_object(object)?;
-            observed.usage.extend(usage.filter(|usage| now.is_none() || usage.time() <= observed.now));
+        let mut clusters: Vec<ClusterHistory> = Vec::new();
+        for (worker, manifests, value) in settings {
+            let texts = value.as_ref().map(|value| self.files.workload_texts(value)).transpose()?.flatten();
+            if let Some(value) = value.as_ref().filter(|_| texts.is_none()) {
+                if clusters.first().is_none_or(|manager| manager.trace.is_none()) {
+                    return Ok(None);
+                }
+                let error = value.error("the manager's history shows a real state, and this worker's has no Workloads");
+                return Err(error.help("give the worker a snapshot too, or take its `trace` out"));
+            }
+            clusters.push(ClusterHistory { worker, manifests, trace: value.zip(texts) });
         }
-        Ok(Some(observed))
+        Ok(clusters.iter().any(|cluster| cluster.trace.is_some()).then_some(Histories(clusters)))
+    }
+
+    /// Reads the state of every cluster at `now`, by default the last instant that any of them shows. Also replaces the
+    /// cached traces, so that their rows are the jobs of that time.
+    pub fn observe(&mut self, histories: &Histories, now: Option<&str>) -> Result<Observed, Diagnostic> {
+        let texts = histories.texts();
+        let merged = texts.iter().map(|(_, texts)| dump::merge(&texts.files(), Time::NEVER));
+        let merged = merged.collect::<Result<Vec<_>, _>>()?;
+        let instant = Instant::find(&merged, now, &texts[0].1.place)?;
+        let (mut merged, mut names) = (merged.into_iter(), FleetNames::default());
+        let mut fleet = Observed::default();
+        for cluster in &histories.0 {
+            let mut manifests = Vec::new();
+            for layer in &cluster.manifests {
+                manifests.extend(objects(&self.files.documents(layer)?));
+            }
+            let mut observed = Observed { now: instant.date, ..Observed::default() };
+            if let Some((value, texts)) = &cluster.trace
+                && let Some(merged) = merged.next()
+            {
+                let classes = manifests.iter().filter_map(class_value).collect();
+                let member = (histories.0.len() > 1).then_some((&mut names, cluster.worker.as_deref()));
+                let mut trace;
+                (observed, trace) = observe(texts, merged, instant, &classes, member)?;
+                let unread = value.entries().iter().find(|(key, _)| !matches!(&**key, "path" | "format"));
+                trace.warnings.extend(unread.map(|(key, value)| {
+                    value.place.warning(format!("a forecast takes every Workload as it is, and ignores `trace.{key}`"))
+                }));
+                self.files.replace_trace(value, trace)?;
+            }
+            for object in &manifests {
+                let usage = QueueUsage::of_object(object)?;
+                observed.usage.extend(usage.filter(|usage| now.is_none() || usage.time() <= instant.date));
+            }
+            match &cluster.worker {
+                Some(name) => fleet.workers.push((name.clone(), observed)),
+                None => fleet = observed,
+            }
+        }
+        fleet.follow_copies();
+        Ok(fleet)
     }
 
     /// Resolves the scenario with the manifests of `propose` on top of all others, plus the jobs and Workloads of

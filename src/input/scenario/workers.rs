@@ -6,7 +6,9 @@ use rustc_hash::FxHashSet;
 
 use super::files::Files;
 use super::job_list::{JobEntry, JobList};
+use super::overrides::{self, Change};
 use super::resolve::file::WorkerFields;
+use crate::input::fields::rows::object_name;
 use crate::input::fields::workload::{ManifestJob, WorkloadFields, with_defaults};
 use crate::input::manifest::{self, Kind};
 use crate::input::syntax::document::{Node, keys_of};
@@ -102,6 +104,15 @@ pub fn unknown_worker<'a>(name: &str, known: impl Iterator<Item = &'a str> + Clo
 }
 
 impl WorkerDocument {
+    /// The worker's `trace` setting, with those of the fleet's `changes` that are about it.
+    pub fn trace_value(&self, changes: &[Change]) -> Result<Option<Node>, Diagnostic> {
+        let mut document = self.document.clone();
+        for change in overrides::on_cluster(changes, Some(&self.name)).iter().filter(|change| change.is_of_trace()) {
+            change.apply(&mut document)?;
+        }
+        Ok(document.remove("trace"))
+    }
+
     pub fn inherit(&mut self, manager: &Node) {
         for key in INHERITED {
             if let Some(value) = manager.get(key).filter(|_| self.document.get(key).is_none()) {
@@ -161,6 +172,22 @@ impl OwnJobs {
     }
 }
 
+/// The names of the Workloads that the manager may have sent to workers.
+pub struct ManagerNames(FxHashSet<String>);
+
+impl ManagerNames {
+    pub fn new(manager: Option<&Trace>) -> ManagerNames {
+        let Some(trace) = manager else { return ManagerNames(FxHashSet::default()) };
+        ManagerNames((0..trace.rows.len()).map(|row| trace.full_name(row)).chain(trace.checked.clone()).collect())
+    }
+
+    /// Tells whether a row of a worker's trace is a job of its own. A worker's dump also has a copy of each job that
+    /// the manager has sent there, under the same name, and a watch has one for each time that it was sent.
+    pub fn own_rows<'a>(&'a self, trace: &'a Trace) -> impl Fn(usize) -> bool + 'a {
+        |row| !(trace.shows_workloads && self.0.contains(object_name(&trace.full_name(row))))
+    }
+}
+
 /// The manager's trace with the rows of the workers' traces after its own. `None` if no cluster has a trace.
 pub fn join_traces(
     manager: Option<&Arc<Trace>>,
@@ -173,11 +200,14 @@ pub fn join_traces(
     let settings = traces.iter().map(|(own, _)| own.complete(WorkloadFields::default())).collect();
     let join = || {
         let mut joined = manager.map_or_else(|| Trace::new(first.file.clone()), |trace| Trace::clone(trace));
-        let of_manager: FxHashSet<_> = (0..joined.rows.len()).map(|row| joined.full_name(row)).collect();
-        let mut taken = of_manager.clone();
+        let of_manager = ManagerNames::new(Some(&joined));
+        let mut taken = of_manager.0.clone();
         for &(own, trace) in &traces {
-            // A worker's dump has a copy of each job that the manager has sent there, under the same name.
-            let is_own = |row| !(trace.shows_workloads && of_manager.contains(&trace.full_name(row)));
+            let is_own = of_manager.own_rows(trace);
+            // Copies alone must not move the fleet's time zero.
+            if !(0..trace.rows.len()).any(&is_own) {
+                continue;
+            }
             let mut name = |row| match taken.insert(trace.full_name(row)) {
                 true => trace.name(row).to_owned(),
                 false => format!("{}@{}", trace.name(row), own.worker),

@@ -59,10 +59,12 @@ impl Remarks {
         let left_out = || self.0.iter().filter(|count| count.remark.left_out);
         let reasons: Vec<String> = left_out().map(RemarkCount::to_string).collect();
         if reasons.is_empty() {
-            return Diagnostic::error("the trace has no jobs").help("export it again, over a time in which jobs ran");
+            return Diagnostic::error("the trace has no jobs")
+                .help("export it again, over a time in which jobs ran")
+                .code(Code::LeftOut);
         }
         let fix = left_out().find_map(|count| count.remark.fix).unwrap_or("export the jobs with what is missing");
-        Diagnostic::error(format!("no job can be replayed; {}", reasons.join("; "))).help(fix)
+        Diagnostic::error(format!("no job can be replayed; {}", reasons.join("; "))).help(fix).code(Code::LeftOut)
     }
 }
 

@@ -14,7 +14,9 @@ const COLUMNS: &str = "variant,workload,queue,state,start_p10,start_p50,start_p9
     start_chance,waits_for,nodes_back_p50,start_if_nodes_back_now,start_if_nodes_back_p50,start_if_nodes_stay_down";
 
 pub fn write(out: &mut dyn Write, forecast: &Forecast) -> io::Result<()> {
-    let mut sheet = CsvBuffer::new(out, COLUMNS.split(','));
+    let is_fleet = !forecast.last().scenario.workers.is_empty();
+    let of_fleet = ["cluster", "cluster_chance"].into_iter().filter(|_| is_fleet);
+    let mut sheet = CsvBuffer::new(out, COLUMNS.split(',').chain(of_fleet));
     for variant in &forecast.variants {
         for prediction in variant.predictions.values() {
             let is_waiting = prediction.waits();
@@ -31,6 +33,10 @@ pub fn write(out: &mut dyn Write, forecast: &Forecast) -> io::Result<()> {
             });
             for time in cases {
                 sheet.time(time);
+            }
+            if is_fleet {
+                let (worker, chance) = variant.worker_of(prediction).unzip();
+                sheet.text(worker.unwrap_or_default()).decimal(chance);
             }
             sheet.end_row();
         }

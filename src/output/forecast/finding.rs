@@ -1,7 +1,7 @@
 //! Words a forecast: the answer first, then its assumptions.
 
 use super::tables::time;
-use crate::experiment::forecast::{Forecast, Now, WorkloadForecast};
+use crate::experiment::forecast::{Forecast, ForecastVariant, Now, WorkloadForecast};
 use crate::model::{Duration, Time};
 use crate::output::losses;
 use crate::text::words::{self, counted, is_or_are};
@@ -11,6 +11,7 @@ pub fn answers(forecast: &Forecast) -> Vec<String> {
     let mut lines = Vec::new();
     if let [only] = forecast.submitted().collect::<Vec<_>>()[..] {
         lines.push(format!("{} {}.", forecast.last().name_of(only), would_start(only, forecast.horizon())));
+        lines.extend(likely_worker(forecast.last(), only));
         lines.extend(start_by_nodes_back(only, forecast.horizon()));
     }
     if let Some((harm, roster)) = &forecast.harm {
@@ -34,6 +35,19 @@ pub fn likely_start(prediction: &WorkloadForecast) -> Option<String> {
     } else {
         format!("in about {median}, most likely between {low} and {high}")
     })
+}
+
+/// Where a waiting workload starts. `None` if it starts on no worker.
+pub fn likely_worker(variant: &ForecastVariant, prediction: &WorkloadForecast) -> Option<String> {
+    let name = |worker| &variant.scenario.workers[worker].name;
+    match prediction.workers[..] {
+        [] => None,
+        [(only, _)] => Some(format!("It would run on the worker {}.", name(only))),
+        ref workers => {
+            let shares = workers.iter().map(|&(worker, share)| format!("{} ({})", name(worker), words::percent(share)));
+            Some(format!("It may run on the workers {}.", words::some_of(shares)))
+        }
+    }
 }
 
 fn would_start(prediction: &WorkloadForecast, horizon: Duration) -> String {

@@ -4,8 +4,8 @@ pub mod file;
 mod finding;
 mod tables;
 
-pub(super) use self::finding::{likely_start, notes, start_by_nodes_back};
-pub(super) use self::tables::{plain_cause, time, waits_for};
+pub(super) use self::finding::{likely_start, likely_worker, notes, start_by_nodes_back};
+pub(super) use self::tables::{cause_in_words, plain_cause, time, waits_for};
 use super::document::{Block, Document, Medium, Topic};
 use super::gate::Gate;
 use super::junit::JunitCase;

@@ -1,9 +1,11 @@
 //! Builds a forecast's tables: which workload starts when, and which workloads a proposal affects.
 
+use indexmap::IndexMap;
+
 use super::file::FILE;
 use crate::analysis::explain::{BlamedCause, Cause};
 use crate::experiment::forecast::{Forecast, ForecastVariant, WorkloadForecast};
-use crate::model::{Amount, AsStr, BlockingLimits, SharedSort, Time};
+use crate::model::{Amount, AsStr, BlockingLimits, JobId, Scenario, SharedSort, Time};
 use crate::output::document::{ColumnKind, TableBuilder, TextTable};
 use crate::output::holdings::{limits, quota};
 use crate::text::{placement, words};
@@ -38,8 +40,19 @@ fn starts(rows: &[Row<()>], caption: &str) -> TextTable {
     for (title, index) in [("starts in", 1), ("p10", 0), ("p90", 2)] {
         table.figure(title, |(_, each, ())| time(each.start[index]));
     }
+    add_cluster(&mut table, rows);
     table.text("waits for", |(variant, each, ())| waits_for(variant, each));
     finish(table, caption)
+}
+
+/// In a fleet, adds the likeliest worker, with its share of the futures unless it has them all.
+fn add_cluster<'a, T>(table: &mut TableBuilder<'a, Row<'a, T>>, rows: &[Row<T>]) {
+    if rows.iter().any(|(_, each, _)| !each.workers.is_empty()) {
+        table.text("cluster", |(variant, each, _)| match variant.worker_of(each) {
+            Some((name, share)) if share < 1.0 => format!("{name} ({})", words::percent(share)),
+            worker => worker.map_or("-", |(name, _)| name).to_owned(),
+        });
+    }
 }
 
 /// The waiting workloads in the baseline, by earliest forecast start.
@@ -104,6 +117,7 @@ pub fn running(forecast: &Forecast) -> TextTable {
     let mut rows: Vec<_> = pairs.filter(|(.., before)| !before.waits()).collect();
     rows.shared_sort_by_key(|(.., before)| before.finish.unwrap_or(Time::NEVER));
     let mut table = named(&rows);
+    add_cluster(&mut table, &rows);
     let mut columns = |title: &'static str, cell: fn(&WorkloadForecast) -> String| {
         table.figure(title, |(.., before)| cell(before));
         if forecast.variants.len() > 1 {
@@ -122,8 +136,8 @@ pub fn time(time: Option<Time>) -> String {
 
 /// The cause without the details that a forecast does not show, so that workloads which wait for one thing have equal
 /// causes.
-pub fn plain_cause(prediction: &WorkloadForecast) -> BlamedCause {
-    let cause = match prediction.waits_for {
+pub fn plain_cause(waits_for: BlamedCause) -> BlamedCause {
+    let cause = match waits_for {
         (Cause::Limit(key, limits), _) => {
             Cause::Limit(key, BlockingLimits { need: Amount::ZERO, when_empty: false, ..limits })
         }
@@ -132,11 +146,31 @@ pub fn plain_cause(prediction: &WorkloadForecast) -> BlamedCause {
         (Cause::Skipped, None) => Cause::ControlPlane,
         (cause, _) => cause,
     };
-    (cause, prediction.waits_for.1)
+    (cause, waits_for.1)
 }
 
 pub fn waits_for(variant: &ForecastVariant, prediction: &WorkloadForecast) -> String {
-    let (names, (cause, blamed)) = (&variant.scenario.names, plain_cause(prediction));
+    let (scenario, job) = (variant.scenario, prediction.workload);
+    let copies = prediction.copies.iter().map(|copy| {
+        let worker = &scenario.workers[copy.worker];
+        (worker.name.as_str(), cause_in_words(&worker.scenario, job, copy.cause))
+    });
+    match prediction.waits_for.0 {
+        Cause::Workers | Cause::StartingOnWorker if !prediction.copies.is_empty() => {
+            let mut workers = IndexMap::<_, Vec<_>>::new();
+            for (name, cause) in copies {
+                workers.entry(cause).or_default().push(name);
+            }
+            let parts = workers.iter().map(|(cause, names)| format!("{cause}, on {}", words::some_of(names)));
+            parts.collect::<Vec<_>>().join("; ")
+        }
+        _ => cause_in_words(variant.home_of(prediction), job, prediction.waits_for),
+    }
+}
+
+/// `scenario` is that of the cluster on which the job waits.
+pub fn cause_in_words(scenario: &Scenario, job: JobId, waits_for: BlamedCause) -> String {
+    let (names, (cause, blamed)) = (&scenario.names, plain_cause(waits_for));
     let blamed = blamed.map_or("", |id| &names.workloads[id]);
     match cause {
         Cause::Quota(key) => format!("quota: {}", quota(names, key)),
@@ -144,8 +178,8 @@ pub fn waits_for(variant: &ForecastVariant, prediction: &WorkloadForecast) -> St
         Cause::TooLarge(key) => format!("more {} than its queue can ever have", quota(names, key)),
         Cause::NoFlavor(resource) => format!("a flavor of {} that suits it", names.resources[resource]),
         Cause::Topology(flavor, misfit) => {
-            let shape = variant.scenario.shape_of(prediction.workload);
-            format!("a placement: {}", placement::misfit(variant.scenario, shape, flavor, misfit))
+            let shape = scenario.shape_of(job);
+            format!("a placement: {}", placement::misfit(scenario, shape, flavor, misfit))
         }
         Cause::WrongNamespace => "a namespaceSelector that lets it in".into(),
         Cause::BehindHead => format!("the head of its queue, {blamed}"),
@@ -156,10 +190,13 @@ pub fn waits_for(variant: &ForecastVariant, prediction: &WorkloadForecast) -> St
         Cause::Backoff => "its backoff".into(),
         Cause::Checks => "admission checks".into(),
         Cause::NoNode => "nodes".into(),
-        Cause::Starting => "its pods to be ready".into(),
+        Cause::Starting | Cause::StartingOnWorker => "its pods to be ready".into(),
+        Cause::PreemptionGate => "the manager's leave to preempt".into(),
+        Cause::NotPicked => "the manager to pick a worker".into(),
+        Cause::Running => "the manager to hear that it runs".into(),
         Cause::Deactivated => "reactivation".into(),
         Cause::ClaimFault => {
-            let fault = variant.scenario.shape_of(prediction.workload).claim_fault();
+            let fault = scenario.shape_of(job).claim_fault();
             format!("devices that Kueue can charge: {}", fault.map_or("", |fault| &names.symbols[fault]))
         }
         Cause::Gated => "the removal of its admission gate".into(),

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::{at_now, rounded};
 use crate::analysis::metrics::{main_amounts, main_resource};
 use crate::experiment::forecast::{Forecast, ForecastVariant, HoldersNow, WorkloadForecast};
-use crate::model::{LocalQueueId, SharedSort, Time};
+use crate::model::{Id, LocalQueueId, SharedSort, Time};
 use crate::output::document::{Block, ColumnKind, Document, TextTable, Topic};
 use crate::output::forecast::{notes, plain_cause, time, waits_for};
 use crate::output::holdings::{amount, holdings};
@@ -28,7 +28,7 @@ pub fn queues(forecast: &Forecast, named: &[LocalQueueId]) -> Document {
     document.add(Topic::Answer, Block::headline([format!("{now}, {in_wait} and {running}.")]));
     let mut queues: Vec<_> = all.chunk_by(|a, b| queue_of(a) == queue_of(b)).filter(|own| waiting(own) > 0).collect();
     queues.shared_sort_by_cached_key(|members| Reverse(waiting(members)));
-    let holders = HoldersNow::new(variant);
+    let holders: Vec<_> = variant.scenario.cluster_ids().map(|cluster| HoldersNow::new(variant, cluster)).collect();
     for members in queues.iter().take(MOST_QUEUES) {
         add_queue(&mut document, variant, &holders, members);
     }
@@ -40,12 +40,21 @@ pub fn queues(forecast: &Forecast, named: &[LocalQueueId]) -> Document {
     document
 }
 
-fn add_queue(document: &mut Document, variant: &ForecastVariant, holders: &HoldersNow, members: &[&WorkloadForecast]) {
+fn add_queue(
+    document: &mut Document,
+    variant: &ForecastVariant,
+    holders: &[HoldersNow],
+    members: &[&WorkloadForecast],
+) {
     let (scenario, names) = (variant.scenario, &variant.scenario.names);
     let mut waiting: Vec<_> = members.iter().copied().filter(|each| each.waits()).collect();
-    waiting.shared_sort_by_cached_key(|job| (plain_cause(job), Reverse(variant.age_of(job.workload))));
+    let cause_of = |job: &WorkloadForecast| {
+        let copies: Vec<_> = job.copies.iter().map(|copy| (copy.worker, plain_cause(copy.cause))).collect();
+        (plain_cause(job.waits_for), scenario.home_of(job.workload), copies)
+    };
+    waiting.shared_sort_by_cached_key(|job| (cause_of(job), Reverse(variant.age_of(job.workload))));
     // The jobs of each cause, the oldest first.
-    let mut causes: Vec<_> = waiting.chunk_by(|a, b| plain_cause(a) == plain_cause(b)).collect();
+    let mut causes: Vec<_> = waiting.chunk_by(|a, b| cause_of(a) == cause_of(b)).collect();
     causes.shared_sort_by_cached_key(|jobs| (Reverse(jobs.len()), waits_for(variant, jobs[0])));
     let (resource, amounts) = (main_resource(scenario), main_amounts(scenario));
     let mut table = TextTable::of(&causes).first(MOST_CAUSES);
@@ -65,10 +74,18 @@ fn add_queue(document: &mut Document, variant: &ForecastVariant, holders: &Holde
     let queue = variant.queue_of(members[0]);
     document.add(Topic::Waiting, table.finish(format!("LocalQueue {queue}: {waits} waiting, {runs} running.")));
     let mut shown = Vec::new();
-    for held in causes.iter().take(MOST_CAUSES).filter_map(|jobs| holders.of(jobs[0])) {
-        let sentence = format!("Of {}, {}.", names.resources[held.resource], holdings(names, &held, "holds"));
-        if !shown.contains(&sentence) {
-            shown.push(sentence);
+    for job in causes.iter().take(MOST_CAUSES).map(|jobs| jobs[0]) {
+        let copies = job.copies.iter().map(|copy| (Some(copy.worker), copy.cause));
+        for (cluster, (cause, _)) in [(scenario.home_of(job.workload), job.waits_for)].into_iter().chain(copies) {
+            let holders = &holders[cluster.map_or(0, |worker| worker.index() + 1)];
+            let Some(held) = holders.of(job.workload, cause) else { continue };
+            let names = &scenario.cluster(cluster).names;
+            let place = cluster.map(|worker| format!(" on {}", scenario.workers[worker].name)).unwrap_or_default();
+            let sentence =
+                format!("Of {}{place}, {}.", names.resources[held.resource], holdings(names, &held, "holds"));
+            if !shown.contains(&sentence) {
+                shown.push(sentence);
+            }
         }
     }
     document.attach(shown);

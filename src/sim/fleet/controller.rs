@@ -7,7 +7,8 @@ use super::sites::Sites;
 use super::work_queue::WorkQueue;
 use crate::engine::{EventQueue, Slab, TaskRank};
 use crate::model::{
-    CheckState, ClusterState, EventName, JobId, MultiKueueSettings, Reaction, Role, Scenario, Table, Time, WorkerId,
+    CheckState, ClusterState, EventName, JobId, MultiKueueSettings, Note, Reaction, Role, Scenario, Table, Time,
+    WorkerId,
 };
 use crate::runtime::WorkloadChange;
 
@@ -54,13 +55,21 @@ impl<'a> Controller<'a> {
         for (job, workload) in &state.workloads {
             self.follow_manager(sites, *job, WorkloadChange::Event(EventName::Created));
             let Some(dispatch) = self.dispatches.get_mut(*job) else { continue };
-            let is_ready = sites.check_state(*job) == Some(CheckState::Ready);
+            let mut has_job = false;
             for worker in self.scenario.workers.ids() {
-                if let Some(copy) = sites.get(Some(worker)).kueue.workload(*job) {
+                if let Some(copy) = sites.copy(worker, *job) {
                     dispatch.add_copy(worker);
                     dispatch.starts = dispatch.starts.max(copy.job.starts);
-                    dispatch.cluster = dispatch.cluster.or((is_ready && !copy.job.is_missing).then_some(worker));
+                    has_job |= !copy.job.is_missing;
                 }
+            }
+            // A Job on a worker has the work with it, and hands it over when it is deleted.
+            if !has_job {
+                dispatch.kept_work = workload.work_done;
+            }
+            dispatch.cluster = workload.worker.filter(|_| sites.check_state(*job) == Some(CheckState::Ready));
+            if let Some(worker) = dispatch.cluster {
+                sites.note(Note::Won { workload: *job, worker });
             }
             self.resume_rounds(sites, *job, workload.holding.as_ref().map(|holding| holding.since));
         }

@@ -32,8 +32,9 @@ impl Controller<'_> {
         let Some(reserved) = reserved.filter(|_| dispatch.round_start.is_some()) else { return };
         let rounds = (sites.now - reserved).0.max(0) / MultiKueueSettings::ROUND.0;
         let start = reserved + MultiKueueSettings::ROUND.times(rounds);
-        let workers = sites.manager().objects().workers_of(dispatch.config).len();
-        dispatch.nominated = workers.min(self.settings.step_size.saturating_mul(rounds as usize + 1));
+        let workers = sites.manager().objects().workers_of(dispatch.config);
+        let asked = workers.iter().rposition(|&worker| dispatch.copy_on(worker).is_some()).map_or(0, |last| last + 1);
+        dispatch.nominated = workers.len().min(self.settings.step_size.saturating_mul(rounds as usize + 1)).max(asked);
         dispatch.round_start = Some(start);
         self.at(start + MultiKueueSettings::ROUND, FleetTask::Round(job));
     }

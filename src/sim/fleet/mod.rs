@@ -27,8 +27,7 @@ pub fn run(
     is_enough: &dyn Fn() -> bool,
 ) -> Result<Ending, Halt> {
     let sink = RefCell::new(sink);
-    let clusters = [None].into_iter().chain(scenario.workers.ids().map(Some));
-    let mut sinks: Vec<_> = clusters.map(|worker| SiteSink { worker, sink: &sink }).collect();
+    let mut sinks: Vec<_> = scenario.cluster_ids().map(|worker| SiteSink { worker, sink: &sink }).collect();
     let mut sites = Sites::new(scenario, seed, &mut sinks, shortcuts);
     let mut controller = Controller::new(scenario, seed);
     if let Some(state) = state {
@@ -44,6 +43,25 @@ pub fn run(
         }
         fleet.sites.now = next;
     }
+}
+
+/// Runs the fleet up to and including `at`, and returns the state of every cluster.
+pub fn cut(scenario: &Scenario, seed: u64, at: Time, sink: &mut dyn Sink) -> Result<ClusterState, Halt> {
+    let sink = RefCell::new(sink);
+    let mut sinks: Vec<_> = scenario.cluster_ids().map(|worker| SiteSink { worker, sink: &sink }).collect();
+    let sites = Sites::new(scenario, seed, &mut sinks, Shortcuts::All);
+    let mut fleet = Fleet { scenario, sites, controller: Controller::new(scenario, seed), earliest_stall: Time::ZERO };
+    fleet.run_instant()?;
+    while fleet.sites.now < at {
+        fleet.sites.now = fleet.sites.next_instant().min(fleet.controller.next_instant()).min(at);
+        fleet.run_instant()?;
+    }
+    let mut state = fleet.sites.change(None, |site| site.state());
+    state.workers = scenario.workers.ids().map(|id| fleet.sites.change(Some(id), |site| site.state())).collect();
+    for (job, workload) in &mut state.workloads {
+        workload.worker = fleet.controller.cluster_of(*job);
+    }
+    Ok(state)
 }
 
 /// How often the sites and the controller may hand an instant back and forth before the run counts as stuck.

@@ -16,6 +16,8 @@ const OTHER_KIND: Remark = Remark::left_out("not a Workload")
     .help("a dump comes from `kubectl get workloads -A -o json`; give queues and Jobs with -f");
 const NEVER_RAN: Remark = Remark::left_out("finished without being admitted");
 const WITHDRAWN: Remark = Remark::left_out("deleted while it waited");
+const NOT_WON: Remark =
+    Remark::left_out("a copy of a MultiKueue manager's Workload, whose job this cluster has not won");
 const SWITCHED_OFF: Remark = Remark::left_out("deactivated by its owner");
 const NOT_QUEUED: Remark =
     Remark::left_out("gated, on hold or waiting for replacement pods, so Kueue does not queue it");
@@ -83,6 +85,9 @@ pub struct WorkloadHistory {
     /// Set if the job is elastic.
     pub slice: Option<Box<SliceHistory>>,
     pub has_pods: bool,
+    pub has_checks: bool,
+    /// Whether a MultiKueue manager made the Workload, and gave it no Job. Only the copy that wins gets one.
+    pub is_copy_without_job: bool,
     pub left_out: Option<&'static Remark>,
     pub remarks: Vec<&'static Remark>,
     pub unmodelled: Vec<&'static str>,
@@ -149,8 +154,10 @@ impl WorkloadHistory {
         let (started, startup) = last_start(status, admitted, finished);
         let (failed_starts, earlier_runs) = status.evictions_after_admission();
         let was_interrupted = status.condition("PodsReady").is_some_and(|ready| ready.reason.contains("Recover"));
-        let is_first_start = earlier_runs == 0 && !was_interrupted;
-        let past = status.executed();
+        let (past, is_dispatched) = (status.executed(), status.cluster_name.is_some());
+        // A manager counts a worker's eviction as one for an admission check, although the job may have started there.
+        let has_left_a_worker = is_dispatched && status.all_evictions() > failed_starts && past > Duration::ZERO;
+        let is_first_start = earlier_runs == 0 && !was_interrupted && !has_left_a_worker;
         let earlier_time =
             past.scaled(f64::from(earlier_runs) / (f64::from(earlier_runs) + f64::from(failed_starts)).max(1.0));
         let limit = spec.maximum_execution_time_seconds.map(|limit| Duration::SECOND.times(limit.into()));
@@ -166,9 +173,12 @@ impl WorkloadHistory {
             deactivation == Some(Deactivation::Other) && !cause.contains("DueTo") && failed_starts == 0;
         let checking = admitted.zip(status.since("QuotaReserved")).map(|(admitted, (reserved, _))| admitted - reserved);
         let has_pods = is_workload && spec.pod_sets.iter().any(|set| set.count != Some(0));
+        let is_copy = metadata.labels.as_ref().is_some_and(|labels| labels.origin.is_some());
+        let is_copy_without_job = is_copy && metadata.owner_references.is_empty() && started.is_none();
         let left_out = [
             (!is_workload, &OTHER_KIND),
             (!has_pods, &NO_SIZE),
+            (is_copy_without_job, &NOT_WON),
             (finished.is_some() && started.is_none(), &NEVER_RAN),
             (is_switched_off, &SWITCHED_OFF),
         ];
@@ -179,7 +189,8 @@ impl WorkloadHistory {
             (!metadata.owner_references.iter().any(|owner| owner.kind == "Job"), &NOT_A_JOB),
             (started.is_some() && startup.is_none() && !was_interrupted, &NO_PODS_READY),
             (started.is_some() && !is_first_start, &INTERRUPTED),
-            (checking >= Some(NOTICEABLE), &CHECKED),
+            // The wait for a worker is simulated, or has a warning of its own.
+            (checking >= Some(NOTICEABLE) && !is_dispatched, &CHECKED),
             (matches!(deactivation, Some(Deactivation::OutOfTime(_))), &OUT_OF_TIME),
             (deactivation == Some(Deactivation::Stopped), &STOPPED),
             (deactivation == Some(Deactivation::Other), &DEACTIVATED),
@@ -206,6 +217,8 @@ impl WorkloadHistory {
             timeouts.add_to(&mut fields);
         }
         WorkloadHistory {
+            has_checks: !status.admission_checks.is_empty(),
+            is_copy_without_job,
             name: metadata.name.into_owned(),
             uid: metadata.uid,
             // Collecting from `drain` gives a new list of the exact size, where the parser left room for more.

@@ -33,7 +33,7 @@ use history::{Deactivation, WorkloadHistory};
 
 pub use admission::{AdmissionStatus, PodSetAssignment, ReclaimableStatus, TopologyStatus};
 pub use coverage::Coverage;
-pub use merge::{Version, WorkloadVersions, merge};
+pub use merge::{Merged, Version, WorkloadVersions, merge};
 pub use object::PodNodes;
 pub use priority::ClassValues;
 pub use status::{CheckStatus, Condition, Evictions, RequeueState, SchedulingStats, StatusTime, WorkloadStatus};
@@ -67,6 +67,8 @@ pub fn read(texts: Texts, spec: &super::spec::TraceSettings) -> Result<Trace, Di
     let source = Source { text: "", file: &file, spec };
     let lines: Vec<_> = merged.workloads.iter().map(|workload| workload.line_in(source.file)).collect();
     let classes = priority::usual_values(&merged.workloads);
+    let checked = merged.workloads.iter().filter(|each| each.history.has_checks);
+    let checked = checked.map(|each| each.prefix() + &each.history.name).collect();
     let mut histories: Vec<_> = merged.workloads.into_iter().map(WorkloadVersions::into_history).collect();
     slices::join_slices(&mut histories, merged.last.unwrap_or_default());
     let shown = DumpFacts::by(&histories, merged.last.unwrap_or_default());
@@ -122,7 +124,7 @@ pub fn read(texts: Texts, spec: &super::spec::TraceSettings) -> Result<Trace, Di
     trace.warnings.extend(unmodelled.into_iter().map(|(text, line)| source.file.line(line).not_modelled(text)));
     trace.warnings.push(shown.warning(source.file));
     trace.real_timeout = shown.timeout;
-    (trace.owners, trace.shows_workloads) = (owners, true);
+    (trace.owners, trace.shows_workloads, trace.checked) = (owners, true, checked);
     if let Some(calendar) = trace.calendar.as_mut().filter(|_| source.spec.to.is_none()) {
         calendar.last = shown.cut;
     }

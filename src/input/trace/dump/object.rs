@@ -62,6 +62,14 @@ pub struct Metadata<'a> {
     pub creation_timestamp: Option<StatusTime>,
     pub owner_references: Vec<Owner>,
     pub annotations: Option<Annotations>,
+    pub labels: Option<Labels>,
+}
+
+#[derive(Deserialize)]
+pub struct Labels {
+    /// Set on each copy that a MultiKueue manager makes.
+    #[serde(rename = "kueue.x-k8s.io/multikueue-origin")]
+    pub origin: Option<serde::de::IgnoredAny>,
 }
 
 #[derive(Default, Deserialize)]

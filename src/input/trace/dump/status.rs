@@ -19,6 +19,8 @@ pub struct WorkloadStatus {
     pub conditions: Vec<Condition>,
     pub admission: Option<Box<AdmissionStatus>>,
     pub admission_checks: Vec<CheckStatus>,
+    /// The worker that has won a MultiKueue manager's Workload.
+    pub cluster_name: Option<Box<str>>,
     pub reclaimable_pods: Vec<ReclaimableStatus>,
     pub requeue_state: RequeueState,
     pub scheduling_stats: SchedulingStats,
