@@ -40,7 +40,8 @@ pub fn generated(workers: u32, jobs: u32) -> Load {
 
 /// Philly's teams keep their quotas on the manager. Each of four workers has a quarter of the nodes in one queue.
 pub fn philly(watch: &Stopwatch) -> Outcome<Reading> {
-    let path = |name: &str| Ok::<_, Box<dyn std::error::Error>>(shlex::split(&data(name)?).unwrap_or_default().concat());
+    let path =
+        |name: &str| Ok::<_, Box<dyn std::error::Error>>(shlex::split(&data(name)?).unwrap_or_default().concat());
     let mut scenario: Value = serde_saphyr::from_str(&fs::read_to_string(path("scenarios/philly.yaml")?)?)?;
     let teams: Vec<Value> = serde_saphyr::from_multiple(&fs::read_to_string(path("scenarios/philly-queues.yaml")?)?)?;
     let names = ["a", "b", "c", "d"].map(String::from);
@@ -48,7 +49,9 @@ pub fn philly(watch: &Stopwatch) -> Outcome<Reading> {
     for mut each in teams {
         match each["kind"].as_str() {
             Some("ClusterQueue") => each["spec"]["admissionChecksStrategy"] = with_check("fleet"),
-            Some("LocalQueue") => own.push(crate::objects::merged(each.clone(), json!({"spec": {"clusterQueue": "q0"}}))),
+            Some("LocalQueue") => {
+                own.push(crate::objects::merged(each.clone(), json!({"spec": {"clusterQueue": "q0"}})))
+            }
             _ => {}
         }
         manager.push(each);

@@ -14,6 +14,7 @@ mod explain_snapshot;
 mod findings;
 mod flakes;
 mod fleet_answers;
+mod fleet_rules;
 mod forecast;
 mod frame;
 mod gate;
