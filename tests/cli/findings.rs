@@ -88,6 +88,16 @@ fn what_goes_wrong_on_a_cloud_is_named() {
     check_example("requests-keep-failing", "requests_keep_failing", &["train"], 3);
 }
 
+#[test]
+fn what_goes_wrong_in_a_fleet_is_named() {
+    check_example("worker-backoff-unused", "worker_backoff_unused", &["broken"], 0);
+    check_example("place-lost-on-manager", "place_lost_on_manager", &["train", "later-3"], 11);
+    check_example("preempted-for-nothing", "preempted_for_nothing", &["batch-west", "urgent"], 30);
+    check_example("ran-twice", "ran_twice", &["train"], 25);
+    check_example("worker-asked-late", "worker_asked_late", &["train"], 1);
+    check_example("status-refused", "status_refused", &["train"], 25);
+}
+
 /// The kinds flagged in a scenario over `scenarios/queues/QUEUES.yaml`.
 fn kinds(queues: &str, scenario: &str) -> Vec<String> {
     let sandbox = over_queues(queues, scenario);
