@@ -11,7 +11,7 @@ pub const HEADING: &str = "What went wrong";
 /// A comparison shows a kind of finding for at most this many variants.
 const MOST_VARIANTS: usize = 12;
 
-const MANAGER_TIMEOUT: &str = "Try a `timeout` on the manager that is shorter than the workers': only the manager's backoff, limit and order count.";
+const MANAGER_TIMEOUT: &str = "Try a `timeout` on the manager that is shorter than the workers', and set the backoff, limit and order there: only the manager's count.";
 
 pub fn add_of_run(document: &mut Document, findings: &[Finding]) {
     for finding in findings {
@@ -79,7 +79,8 @@ fn remedy(remedy: Remedy) -> &'static str {
         }
         Remedy::ManagerTimeout => MANAGER_TIMEOUT,
         Remedy::ManagerPreemption => {
-            "Try preemption on the manager, with no more quota there than the workers have, and none on the workers."
+            "Try preemption on the manager and none on the workers, with no more quota on the manager than the workers \
+             have left for it. An urgent job that is submitted straight to a worker would then have to wait."
         }
         Remedy::SmallerPods => "Try smaller pods, or a priority that lets it preempt small workloads.",
     }
@@ -127,12 +128,13 @@ fn usual_advice(kind: FindingKind) -> &'static str {
             "Try the feature gate MultiKueueOrchestratedPreemption, on the manager and on every worker."
         }
         FindingKind::RanTwice => {
-            "Try a `workerLostTimeout` longer than the outage plus 5m20s, which the manager may take to reconnect."
+            "Try a `workerLostTimeout` longer than the outage plus 5m20s, which the manager may take to reconnect. \
+             Jobs on a worker that never returns then wait that long."
         }
         FindingKind::WorkerAskedLate => "Try `dispatcher=all-at-once`, or a larger `stepSize`.",
         FindingKind::StatusRefused => {
-            "Try a `backoffLimitCount` on the manager, which ends the repeats, and a recoveryTimeout of 0 on the workers, \
-             so that a Job that loses a pod stays there."
+            "Try to keep the Job where it began: after a lost worker with a longer `workerLostTimeout`, and after a lost \
+             pod with a longer `recoveryTimeout`, on the manager and on the workers."
         }
         FindingKind::GangDeadlock => "Try blockAdmission, or a quota no larger than the nodes.",
         FindingKind::BlockedAdmission => "Try a shorter timeout, a backoffLimitCount, or blockAdmission: false.",
