@@ -248,9 +248,10 @@ struct KnownOnly<'a>(usize, &'a mut dyn Sink);
 impl KnownOnly<'_> {
     fn passes(&self, note: &Note) -> bool {
         match *note {
-            Note::Placed { workload, .. } | Note::WorkLost { workload, .. } | Note::Won { workload, .. } => {
-                workload.index() < self.0
-            }
+            Note::Placed { workload, .. }
+            | Note::WorkLost { workload, .. }
+            | Note::Won { workload, .. }
+            | Note::LeftBehind { workload, .. } => workload.index() < self.0,
             _ => matches!(note, Note::Acted { .. }),
         }
     }

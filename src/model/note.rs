@@ -294,6 +294,12 @@ pub enum Note {
         workload: JobId,
         worker: WorkerId,
     },
+    /// The job gets a new Job while the manager cannot stop the one on `worker`. The new Job goes on from the work `kept`.
+    LeftBehind {
+        workload: JobId,
+        worker: WorkerId,
+        kept: Duration,
+    },
     /// The manager's API server refuses the status of the worker's Job. Sent once for each reservation of the manager.
     StatusRefused {
         workload: JobId,

@@ -239,3 +239,86 @@ fn explain_names_the_workers_that_were_asked_and_the_wait_on_each() {
     }
     sandbox.run("explain scenario.yaml own").exits(0).prints("It was submitted straight to the worker east.");
 }
+
+/// The kinds of the last run's findings.
+fn findings(sandbox: &Sandbox) -> Vec<String> {
+    let summary = sandbox.json("out/summary.json");
+    summary["findings"].as_array().unwrap().iter().map(|each| each["kind"].as_str().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn copies_that_time_out_on_a_worker_that_never_returns_do_not_keep_the_run_going() {
+    let events = "events: [{at: 65m, disconnect: east}, {at: 65m, cluster: east, scale: cpus, count: 0}]";
+    let sandbox = fleet(&format!("{ON_EAST}\n{events}"));
+    edit(&sandbox, "s.yaml", "name: east,", "name: east, nodes: [{name: cpus, allocatable: {cpu: 8}}],");
+    for flags in ["", "--until 30d"] {
+        let timeline = run(&sandbox, flags);
+        assert!(times(&timeline, "east", "job", "Evicted").len() > 1);
+        let summary = sandbox.json("out/summary.json");
+        assert_eq!(summary["ended"], "done");
+        assert!(summary["end_time"].as_f64().unwrap() < summary["makespan"].as_f64().unwrap() + 5.0);
+        assert!(!findings(&sandbox).contains(&"ran_twice".into()));
+    }
+}
+
+#[test]
+fn a_job_that_leaves_a_lost_worker_keeps_the_last_checkpoint_before_the_cut() {
+    let sandbox = fleet(&format!("{ON_EAST}\nevents: [{{at: 65m, disconnect: east}}]"));
+    let timeline = run(&sandbox, "");
+    let ran = times(&timeline, "west", "job", "Finished")[0] - times(&timeline, "west", "job", "PodsReady")[0];
+    assert_eq!((ran, times(&timeline, "east", "job", "Finished").len()), (4 * 3600, 1));
+    assert_eq!(findings(&sandbox), ["ran_twice"]);
+
+    // It loses the 4 minutes since the checkpoint, and the 15 for which the manager waits.
+    let lost = figure(&sandbox.csv("out/workloads.csv")[1], "work_lost");
+    assert!((lost - 19.0 * 60.0).abs() < 5.0, "{lost}");
+    sandbox.run("explain s.yaml job").exits(0).prints("running, on work that was then lost");
+    // Of 5h20m, east did the hour that was kept. West did the other four, and its own job.
+    for (cluster, minutes) in [("east", 60.0), ("west", 245.0)] {
+        let goodput = &sandbox.json("out/summary.json")["by_cluster"][cluster]["resources"]["cpu"]["goodput"];
+        assert!((goodput.as_f64().unwrap() - minutes / 320.0).abs() < 0.01, "{cluster}: {goodput}");
+    }
+}
+
+#[test]
+fn a_job_that_has_not_moved_when_the_worker_returns_keeps_its_later_checkpoints() {
+    let sandbox = fleet(&format!("{ON_EAST}\nevents: [{{at: 65m, disconnect: east, for: 1h}}]"));
+    let timeline = run(&sandbox, "--set 'workloads[own].runtime=9h'");
+    let ran = times(&timeline, "east", "job", "Finished")[0] - times(&timeline, "east", "job", "PodsReady")[1];
+    assert_eq!(ran, 3 * 3600);
+    assert!(figure(&sandbox.csv("out/workloads.csv")[1], "work_lost") < 600.0);
+}
+
+#[test]
+fn a_low_manager_quota_is_in_order_as_far_as_the_workers_own_jobs_explain_it() {
+    let with = |pods: u32| {
+        let sandbox = fleet(&format!("workloads: [{{name: job}}, {{name: own, cluster: east, pods: {pods}}}]"));
+        edit(&sandbox, "manager.yaml", "Quota: 16", "Quota: 8");
+        sandbox.run("validate s.yaml").exits(0)
+    };
+    assert_eq!(with(8).stderr, "");
+    with(1).complains("workers stand idle");
+}
+
+#[test]
+fn a_key_of_the_whole_fleet_is_refused_on_a_worker() {
+    let sandbox = fleet("workloads: [{name: job}]");
+    for (key, value) in [("seed", "3"), ("until", "1h"), ("phase", "0"), ("expect", "[]"), ("workerLostTimeout", "1m")]
+    {
+        for command in ["run s.yaml --set", "compare s.yaml --vary"] {
+            let output = sandbox.run(&format!("{command} 'workers[east].{key}={value}'")).exits(2);
+            output.complains("is the manager's").complains(&format!("write the key as `{key}`"));
+        }
+    }
+    edit(&sandbox, "s.yaml", "name: west,", "name: west, seed: 3,");
+    sandbox.run("validate s.yaml").exits(2).complains("s.yaml:3").complains("move it to the top level");
+}
+
+#[test]
+fn validate_finds_a_job_that_requests_nothing_and_so_is_never_sent() {
+    let sandbox = fleet("workloads: [{name: empty}, {name: own, cluster: east}, {name: zero, requests: {cpu: 0}}]");
+    edit(&sandbox, "s.yaml", "requests: {cpu: 1}, ", "");
+    sandbox.run("validate s.yaml").exits(0).complains("empty can never start: a job that requests nothing");
+    run(&sandbox, "--until 2h");
+    assert_eq!(places(&sandbox), ["empty on ", "own on east", "zero on east"]);
+}

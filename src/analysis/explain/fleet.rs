@@ -2,7 +2,9 @@
 
 use super::{Cause, Explainer, Explanation, StoryStep};
 use crate::analysis::tracker::{Observer, StageChange, Tracker};
-use crate::model::{Action, Ending, Event, EventKind, JobId, Note, Scenario, SinkOptions, Table, Time, WorkerId};
+use crate::model::{
+    Action, Duration, Ending, Event, EventKind, JobId, Note, Scenario, SinkOptions, Table, Time, WorkerId,
+};
 
 /// With no workers, this is the one cluster's `Explainer`.
 pub struct FleetExplainer {
@@ -58,8 +60,13 @@ impl Observer for FleetExplainer {
         let step = match *note {
             Note::Won { workload, worker } if workload == job => {
                 self.before_worker(tracker, worker, time);
-                self.workers[worker].has_job = true;
+                (self.workers[worker].has_job, self.workers[worker].is_left_behind) = (true, false);
                 StoryStep::Won(*self.winner.insert(worker))
+            }
+            Note::LeftBehind { workload, worker, kept } if workload == job => {
+                self.workers[worker].is_left_behind = true;
+                let running = self.own.totals.get(&Cause::Running).map_or(Duration::ZERO, |tally| tally.span);
+                return self.own.lose_work(time, (running - kept).max(Duration::ZERO));
             }
             Note::GateOpened { workload, worker } if workload == job => StoryStep::GateOpened(worker),
             Note::StatusRefused { workload, worker } if workload == job => StoryStep::StatusRefused(worker),
@@ -94,7 +101,7 @@ impl Observer for FleetExplainer {
         let explainer = &mut self.workers[worker];
         match *note {
             Note::WorkLost { workload, lost } if workload == self.own.workload && explainer.is_copy => {
-                if !self.own.over {
+                if !self.own.over && !explainer.is_left_behind {
                     self.own.before(tracker, time);
                     self.own.lose_work(time, lost);
                 }

@@ -65,6 +65,8 @@ pub struct Explainer {
     is_copy: bool,
     /// Whether the copy has won, and so has a Job.
     has_job: bool,
+    /// Whether a Job on another worker has taken the place of the copy's Job.
+    is_left_behind: bool,
     /// Whether the workload has finished or been deleted.
     over: bool,
     /// When the workload was deactivated, if it still is.
@@ -108,6 +110,7 @@ impl Explainer {
             workload,
             is_copy: false,
             has_job: false,
+            is_left_behind: false,
             over: false,
             deactivated: None,
             clock: scenario.workloads[workload].submit,

@@ -7,7 +7,7 @@ use super::log::{FindingKind, Log, Remedy};
 use crate::analysis::stage::Stage;
 use crate::analysis::tracker::StageChange;
 use crate::model::{
-    ClusterQueueId, Dispatcher, Duration, Event, EventKind, Eviction, JobId, MultiKueueSettings, Note,
+    ClusterQueueId, Completion, Dispatcher, Duration, Event, EventKind, Eviction, JobId, MultiKueueSettings, Note,
     RequeuingTimestamp, Scenario, SharedSort, Table, Time, WorkerId,
 };
 use crate::text::prose;
@@ -38,10 +38,47 @@ struct Sent {
     victims: Vec<Victim>,
     /// The workers that were asked only in a later round, each with when it was asked and whether it had room.
     asked_late: SmallVec<[(WorkerId, Time, bool); 1]>,
-    /// The worker that the manager gave up while the job was there.
-    given_up: Option<WorkerId>,
-    /// Where the job then ran again, from when, and to when.
-    second_run: Option<(WorkerId, Time, Time)>,
+    /// The workers that the manager gave up while the job was there.
+    given_up: SmallVec<[WorkerId; 1]>,
+    /// The workers on which the job is running or has succeeded, each with whether it has succeeded.
+    runs: SmallVec<[(WorkerId, bool); 2]>,
+    second_run: Option<SecondRun>,
+}
+
+/// A run on `worker` while the job is running, or has succeeded, on `lost`.
+struct SecondRun {
+    lost: WorkerId,
+    worker: WorkerId,
+    had_succeeded: bool,
+    start: Time,
+    /// How long the job ran twice before `since`, which is set while it does.
+    span: Duration,
+    since: Option<Time>,
+}
+
+impl Sent {
+    fn follow_runs(&mut self, worker: WorkerId, event: &Event, moved: StageChange) {
+        let (time, has_succeeded) = (event.time, matches!(event.kind, EventKind::Finished(Completion::Succeeded)));
+        self.runs.retain(|run| run.0 != worker);
+        if has_succeeded || moved.to == Stage::Running {
+            self.runs.push((worker, has_succeeded));
+        }
+        let twice = self.given_up.iter().find_map(|&lost| {
+            let &(_, had_succeeded) = self.runs.iter().find(|run| run.0 == lost)?;
+            let &(worker, _) = self.runs.iter().find(|&&(other, is_over)| other != lost && !is_over)?;
+            Some(SecondRun { lost, worker, had_succeeded, start: time, span: Duration::ZERO, since: Some(time) })
+        });
+        match &mut self.second_run {
+            Some(run) => (run.span, run.since) = (run.span_by(time), twice.map(|_| time)),
+            None => self.second_run = twice,
+        }
+    }
+}
+
+impl SecondRun {
+    fn span_by(&self, time: Time) -> Duration {
+        self.span + self.since.map_or(Duration::ZERO, |since| time - since)
+    }
 }
 
 struct Victim {
@@ -82,7 +119,7 @@ impl<'s> FleetFindings<'s> {
             EventKind::Evicted { reason, .. } => {
                 let Some(sent) = self.jobs.get_mut(&job) else { return };
                 let winner = sent.winner.take().map(|(worker, _)| worker);
-                sent.given_up = sent.given_up.or(winner.filter(|&worker| self.is_lost[worker]));
+                sent.given_up.extend(winner.filter(|&worker| self.is_lost[worker]));
                 sent.sent_back.take_if(|_| *reason != Eviction::AdmissionCheck);
             }
             EventKind::Finished(_) | EventKind::Deleted => {
@@ -105,6 +142,9 @@ impl<'s> FleetFindings<'s> {
             }
         }
         let Some(sent) = self.jobs.get_mut(&job) else { return };
+        if moved.is_change() {
+            sent.follow_runs(worker, event, moved);
+        }
         let won_at = sent.winner.filter(|&(winner, _)| winner == worker).map(|(_, time)| time);
         match (&event.kind, won_at) {
             (kind, Some(won_at)) if kind.is_timeout() => {
@@ -130,12 +170,7 @@ impl<'s> FleetFindings<'s> {
                     sent.asked_late.iter_mut().filter(|(each, asked, _)| *each == worker && time - *asked <= AT_ONCE);
                 late.for_each(|(.., had_room)| *had_room = true);
             }
-            (EventKind::PodsReady(_), Some(_)) if sent.given_up.is_some_and(|lost| lost != worker) => {
-                sent.second_run.get_or_insert((worker, time, Time::NEVER));
-            }
-            _ if moved.from == Stage::Running && moved.is_change() => {
-                sent.second_run.iter_mut().filter(|run| run.0 == worker).for_each(|run| run.2 = run.2.min(time));
-            }
+
             _ => {}
         }
     }
@@ -235,11 +270,15 @@ impl<'s> FleetFindings<'s> {
     }
 
     fn flag_second_run(&self, job: JobId, sent: &Sent, end: Time, log: &mut Log) {
-        let Some((lost, (worker, since, until))) = sent.given_up.zip(sent.second_run) else { return };
-        let twice = until.min(end) - since;
-        log.flag(FindingKind::RanTwice, twice.0, since, &[job], |names| {
-            let (lost, other, twice) = (self.name(lost), self.name(worker), duration(twice.seconds()));
-            prose![&names[0], format!(" was never stopped on {lost}, which the manager had lost, and ran a second time on {other} for {twice}")]
+        let Some(run) = &sent.second_run else { return };
+        let twice = run.span_by(end);
+        log.flag(FindingKind::RanTwice, twice.0, run.start, &[job], |names| {
+            let (lost, other, twice) = (self.name(run.lost), self.name(run.worker), duration(twice.seconds()));
+            let first = if run.had_succeeded { "had finished" } else { "was still running" };
+            prose![
+                &names[0],
+                format!(" {first} on {lost}, which the manager had lost, and ran a second time on {other} for {twice}")
+            ]
         });
     }
 

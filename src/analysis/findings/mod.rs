@@ -247,6 +247,7 @@ impl Observer for Findings<'_> {
             | Note::Cycle { .. }
             | Note::PodRepelled { .. }
             | Note::GateOpened { .. }
+            | Note::LeftBehind { .. }
             | Note::Reacting(_) => {}
         }
     }

@@ -28,8 +28,28 @@ struct RunOnWorkers {
     worker: Option<WorkerId>,
     /// Its admission there, until the job ends.
     admission: Option<Arc<Admission>>,
-    /// How long its pods have been ready, on all workers together.
+    /// How long its pods have been ready, on all workers together, without the time in `left`.
     running: Duration,
+    /// The part of `running` that the workers' ledgers have as lost work.
+    lost: Duration,
+    left: Vec<LeftJob>,
+}
+
+/// A Job that the manager could not stop, and whose place another has taken. What it does is no work of the job's.
+struct LeftJob {
+    worker: WorkerId,
+    admission: Arc<Admission>,
+    running: Duration,
+}
+
+impl RunOnWorkers {
+    fn take_left(&mut self, worker: WorkerId) -> Option<LeftJob> {
+        self.left.extract_if(.., |left| left.worker == worker).next()
+    }
+
+    fn has_left(&self, worker: WorkerId) -> bool {
+        self.left.iter().any(|left| left.worker == worker)
+    }
 }
 
 /// What a finished run has of a fleet's workers.
@@ -52,19 +72,47 @@ impl<'s> FleetMetrics<'s> {
     }
 
     pub fn won(&mut self, tracker: &Tracker, job: JobId, worker: WorkerId) {
-        (self.runs[job].worker, self.runs[job].admission) =
-            (Some(worker), tracker.workers[worker].admission(job).cloned());
+        let run = &mut self.runs[job];
+        (run.worker, run.admission) = (Some(worker), tracker.workers[worker].admission(job).cloned());
+        if let Some(left) = run.take_left(worker) {
+            run.running += left.running;
+        }
     }
 
-    /// Takes out of its worker's goodput all the job's running time that was neither `useful` nor counted as `lost`.
-    pub fn settle(&mut self, job: JobId, time: Time, useful: Duration, lost: Duration) {
+    /// Adds up the time that the job has been running on the worker, if it is.
+    fn count_running(&mut self, job: JobId, worker: WorkerId, time: Time) {
+        let Some(since) = self.running.get_mut(&(job, worker)) else { return };
+        let run = &mut self.runs[job];
+        let left = run.left.iter_mut().find(|left| left.worker == worker);
+        *left.map_or(&mut run.running, |left| &mut left.running) += time - std::mem::replace(since, time);
+    }
+
+    /// Takes out of its worker's goodput all the job's running time that was neither `useful` nor counted as lost.
+    pub fn settle(&mut self, tracker: &Tracker, job: JobId, time: Time, useful: Duration) {
         let run = &mut self.runs[job];
         let (Some(worker), Some(admission)) = (run.worker, run.admission.take()) else { return };
-        let open =
-            self.running.get_mut(&(job, worker)).map_or(Duration::ZERO, |since| time - std::mem::replace(since, time));
-        let beyond = (std::mem::take(&mut run.running) + open - useful).max(Duration::ZERO) - lost;
+        self.count_running(job, worker, time);
+        let (run, is_over) =
+            (&mut self.runs[job], |worker: WorkerId| tracker.workers[worker].stage(job) == Stage::Absent);
+        // A worker that came back has finished the job, so it is the later Job that ran for nothing.
+        if useful > Duration::ZERO
+            && !is_over(worker)
+            && let Some(index) = run.left.iter().position(|left| is_over(left.worker))
+        {
+            let later = LeftJob { worker, admission: admission.clone(), running: Duration::ZERO };
+            run.running += std::mem::replace(&mut run.left[index], later).running;
+        }
+        let beyond = (std::mem::take(&mut run.running) - useful).max(Duration::ZERO) - std::mem::take(&mut run.lost);
         self.workers[worker].ledger.discard(job, &admission, beyond);
         self.workers[worker].forget_changes();
+    }
+
+    /// Takes out of the worker's goodput the running time of a Job that was left behind there, if there is one.
+    fn discard_left(&mut self, job: JobId, worker: WorkerId, time: Time) {
+        self.count_running(job, worker, time);
+        if let Some(left) = self.runs[job].take_left(worker) {
+            self.workers[worker].ledger.discard(job, &left.admission, left.running);
+        }
     }
 
     pub fn keep_running(&mut self, job: JobId) {
@@ -75,12 +123,17 @@ impl<'s> FleetMetrics<'s> {
 
     /// Closes the workers' accounts, and adds their bills to the manager's.
     pub fn finish(
-        self,
+        mut self,
         manager: &mut Accounts<'s>,
         scenario: &Scenario,
         ending: &Ending,
         billed_until: Time,
     ) -> MeasuredFleet<'s> {
+        for job in self.runs.ids() {
+            while let Some(worker) = self.runs[job].left.first().map(|left| left.worker) {
+                self.discard_left(job, worker, ending.time);
+            }
+        }
         let mut fleet =
             MeasuredFleet { clusters: self.runs.values().map(|run| run.worker).collect(), ..Default::default() };
         for (mut accounts, worker) in self.workers.into_iter().zip(scenario.workers.values()) {
@@ -96,6 +149,12 @@ impl Metrics<'_> {
     pub(super) fn follow_worker(&mut self, tracker: &Tracker, worker: WorkerId, event: &Event, moved: StageChange) {
         let (time, job, own) = (event.time, event.workload, &tracker.workers[worker]);
         let (from, to) = (TimeCategory::of(moved.from), TimeCategory::of(moved.to));
+        if matches!(event.kind, EventKind::Created) {
+            self.fleet.discard_left(job, worker, time);
+        } else if from == TimeCategory::Running && to != from {
+            self.fleet.count_running(job, worker, time);
+            self.fleet.running.remove(&(job, worker));
+        }
         let (accounts, run) = (&mut self.fleet.workers[worker], &mut self.fleet.runs[job]);
         if let Some(change) = event.kind.admission_change() {
             return accounts.change_admission(time, job, to, change);
@@ -110,8 +169,6 @@ impl Metrics<'_> {
                     .cloned()
                     .or(run.admission.take());
                 run.worker.get_or_insert(worker);
-            } else if from == TimeCategory::Running {
-                run.running += self.fleet.running.remove(&(job, worker)).map_or(Duration::ZERO, |since| time - since);
             }
         }
         let life = &mut self.lives[job];
@@ -130,11 +187,33 @@ impl Metrics<'_> {
     }
 
     pub(super) fn follow_worker_note(&mut self, tracker: &Tracker, worker: WorkerId, time: Time, note: &Note) {
-        self.fleet.workers[worker].note(&tracker.workers[worker], time, note);
         if let Note::WorkLost { workload, lost } = *note {
+            if self.fleet.runs[workload].has_left(worker) {
+                return;
+            }
+            self.fleet.runs[workload].lost += lost;
             self.lives[workload].work_lost += lost;
             self.accounts.lose_work(tracker, workload, lost);
         }
+        self.fleet.workers[worker].note(&tracker.workers[worker], time, note);
+    }
+
+    /// The job loses all the time beyond `kept` that the manager took it to be running. The worker loses as much of
+    /// that as the job really ran there.
+    #[cold]
+    pub(super) fn leave_behind(&mut self, tracker: &Tracker, time: Time, job: JobId, worker: WorkerId, kept: Duration) {
+        let lost = (self.lives[job].work_kept() - kept).max(Duration::ZERO);
+        self.lives[job].work_lost += lost;
+        self.accounts.lose_work(tracker, job, lost);
+        self.fleet.count_running(job, worker, time);
+        let run = &mut self.fleet.runs[job];
+        let as_winner = run.admission.as_ref().filter(|_| run.worker == Some(worker));
+        let Some(admission) = tracker.workers[worker].admission(job).or(as_winner).cloned() else { return };
+        let wasted = (run.running - run.lost - kept).max(Duration::ZERO);
+        let lost = lost.min(wasted);
+        self.fleet.workers[worker].ledger.lose(job, &admission, lost);
+        (run.lost, run.running) = (run.lost + lost, run.running - (wasted - lost));
+        run.left.push(LeftJob { worker, admission, running: wasted - lost });
     }
 }
 

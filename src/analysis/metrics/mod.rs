@@ -150,7 +150,7 @@ impl<'s> Metrics<'s> {
             self.accounts.ledger.discard(id, admission, life.time_beyond(useful));
         }
         if !self.fleet.workers.is_empty() {
-            self.fleet.settle(id, time, useful, life.work_lost);
+            self.fleet.settle(tracker, id, time, useful);
         }
         self.accounts.forget_changes();
     }
@@ -187,7 +187,7 @@ impl<'s> Metrics<'s> {
             _ => {}
         }
         match self.fleet.workers.is_empty() {
-            false if is_dropped => self.fleet.settle(id, ending.time, Duration::ZERO, life.work_lost),
+            false if is_dropped => self.fleet.settle(tracker, id, ending.time, Duration::ZERO),
             false if life.is_running() => self.fleet.keep_running(id),
             _ => {}
         }
@@ -251,6 +251,7 @@ impl Observer for Metrics<'_> {
         match *note {
             Note::WorkLost { workload, lost } => self.lives[workload].work_lost += lost,
             Note::Won { workload, worker } => self.fleet.won(tracker, workload, worker),
+            Note::LeftBehind { workload, worker, kept } => self.leave_behind(tracker, time, workload, worker, kept),
             _ => {}
         }
         self.accounts.note(tracker, time, note);

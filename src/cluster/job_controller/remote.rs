@@ -24,9 +24,14 @@ impl JobController {
         (Some(gang.start), PodCounters { failed: gang.failures.in_all, succeeded })
     }
 
-    /// The work that the checkpoint of a stopped Job holds. Tasks begin again in a new Job.
+    /// The checkpoint of a Job that is being deleted.
     pub fn hand_over(&mut self, rt: &Runtime, workload: JobId) -> Duration {
         self.taken_over.remove(&workload);
+        self.checkpoint(rt, workload)
+    }
+
+    /// The work that the Job's last checkpoint holds. Tasks begin again in a new Job.
+    pub fn checkpoint(&self, rt: &Runtime, workload: JobId) -> Duration {
         match self.gangs.get(workload).map(|gang| &gang.work) {
             Some(GangWork::Lockstep(work)) => last_checkpoint(rt, workload, work.done_by(rt.now())),
             _ => Duration::ZERO,

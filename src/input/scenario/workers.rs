@@ -20,6 +20,15 @@ use crate::model::AsStr;
 const INHERITED: [&str; 7] =
     ["release", "quirks", "latency", "placement", "headStart", "extendedResourceToleration", "topologyRequests"];
 
+/// Whether this is a key of a scenario that a worker cannot have.
+pub fn is_of_manager(key: &str) -> bool {
+    key != "workers" && super::resolve::file::keys().contains(&key) && !keys_of::<WorkerFields>().contains(&key)
+}
+
+pub fn only_of_manager(key: &str) -> String {
+    format!("{} is the manager's, and holds for the whole fleet", quoted(key))
+}
+
 /// A worker's scenario, before its files are read.
 pub struct WorkerDocument {
     pub name: String,
@@ -30,6 +39,9 @@ pub struct WorkerDocument {
 pub fn take_workers(document: &mut Node, files: &Files) -> Result<Vec<WorkerDocument>, Diagnostic> {
     let mut workers: Vec<WorkerDocument> = Vec::new();
     if let Some(list) = document.remove("workers") {
+        if let Some((key, value)) = list.items().iter().flat_map(Node::entries).find(|(key, _)| is_of_manager(key)) {
+            return Err(value.error(only_of_manager(key)).help("move it to the top level of the scenario"));
+        }
         limits::WORKERS.check(list.read::<Vec<WorkerFields>>()?.len()).map_err(|error| error.at(&list.place))?;
         for entry in list.items() {
             let worker = read_worker(entry, files)?;

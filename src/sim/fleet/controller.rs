@@ -33,6 +33,8 @@ pub struct Controller<'a> {
     pub(super) dispatches: Slab<JobId, Dispatch>,
     pub(super) links: Table<WorkerId, Link>,
     pub(super) work_queue: WorkQueue,
+    /// Whether a worker has been lost for good, or may have left a MultiKueueConfig.
+    pub(super) may_leave_copies: bool,
     tasks: EventQueue<FleetTask>,
 }
 
@@ -46,6 +48,7 @@ impl<'a> Controller<'a> {
             dispatches: Slab::new(scenario.workloads.len()),
             links: Table::filled(scenario.workers.len(), || Link::new(settings)),
             work_queue: WorkQueue::new(settings),
+            may_leave_copies: false,
             tasks: EventQueue::new(),
         }
     }
@@ -89,7 +92,7 @@ impl<'a> Controller<'a> {
     }
 
     pub fn is_idle(&self) -> bool {
-        !self.tasks.has_ahead(&|time, &task| !self.is_stale(time, task))
+        !self.tasks.has_ahead(&|time, &task| time != Time::NEVER && !self.is_stale(time, task))
     }
 
     fn is_stale(&self, time: Time, task: FleetTask) -> bool {
@@ -209,6 +212,7 @@ impl<'a> Controller<'a> {
 
     /// Follows an edit of a MultiKueueConfig.
     fn configs_changed(&mut self, sites: &mut Sites) {
+        self.may_leave_copies = true;
         self.update_checks(sites);
         for job in self.dispatches.ids() {
             self.add_with_next_batch(sites, job);

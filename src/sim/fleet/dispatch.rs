@@ -59,6 +59,10 @@ pub struct Remote {
     /// When the copy first needed to preempt behind its closed gate, or `NEVER`.
     pub blocked_at: Time,
     pub gate_opened_at: Time,
+    /// While the worker is lost, the work that its Job's checkpoint held at the cut.
+    pub kept_at_cut: Option<Duration>,
+    /// Whether a Job on another worker has taken the place of this copy's Job.
+    pub is_left_behind: bool,
 }
 
 impl Dispatch {
@@ -89,8 +93,16 @@ impl Dispatch {
     pub fn add_copy(&mut self, worker: WorkerId) -> u32 {
         let earlier = self.remotes.iter().position(|remote| remote.worker == worker);
         let reservations = earlier.map_or(0, |index| self.remotes.remove(index).reservations);
-        let (blocked_at, gate_opened_at) = (Time::NEVER, Time::ZERO);
-        self.remotes.push(Remote { worker, has_copy: true, finished: None, reservations, blocked_at, gate_opened_at });
+        self.remotes.push(Remote {
+            worker,
+            has_copy: true,
+            finished: None,
+            reservations,
+            blocked_at: Time::NEVER,
+            gate_opened_at: Time::ZERO,
+            kept_at_cut: None,
+            is_left_behind: false,
+        });
         reservations
     }
 

@@ -43,9 +43,13 @@ impl Controller<'_> {
         let lost = *link.lost_since.get_or_insert(now);
         let back_at = reconnection(lost, now + lasts).max(earlier);
         link.back_at = back_at;
+        self.may_leave_copies |= back_at == Time::NEVER;
         self.advance_to(now);
         self.at(back_at, FleetTask::Reconnect(worker));
         for job in self.dispatches.ids() {
+            if let Some(remote) = self.dispatches[job].copy_on(worker) {
+                remote.kept_at_cut.get_or_insert_with(|| sites.checkpoint(worker, job));
+            }
             if self.dispatches[job].cluster == Some(worker) {
                 self.add_at(job, lost + self.settings.worker_lost_timeout);
             }
@@ -62,7 +66,8 @@ impl Controller<'_> {
         let mut has_garbage = false;
         for job in self.dispatches.ids() {
             let dispatch = &mut self.dispatches[job];
-            if dispatch.copy_on(worker).is_some() {
+            if let Some(remote) = dispatch.copy_on(worker) {
+                remote.kept_at_cut = None;
                 has_garbage |= dispatch.end == Some(End::Forgotten);
                 self.add_with_next_batch(sites, job);
             } else if let Some(since) = dispatch.failing_since {

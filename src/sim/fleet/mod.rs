@@ -3,6 +3,7 @@
 mod controller;
 mod dispatch;
 mod dispatchers;
+mod left_behind;
 mod links;
 mod reconcile;
 mod remote_job;
@@ -15,7 +16,7 @@ use self::controller::Controller;
 use self::sites::{SiteSink, Sites};
 use super::site::{STALL, Site};
 use crate::kueue::Shortcuts;
-use crate::model::{Action, ClusterState, Duration, Ended, Ending, Halt, Scenario, Sink, Time};
+use crate::model::{Action, ClusterState, Duration, Ended, Ending, Halt, Scenario, Sink, Time, WorkerId};
 
 /// Runs the fleet to its end, from `state` if there is one, or until `is_enough` returns true.
 pub fn run(
@@ -112,13 +113,23 @@ impl Fleet<'_> {
     }
 
     fn is_idle(&self) -> bool {
-        self.sites.all().all(Site::may_be_idle) && self.sites.all().all(Site::is_idle) && self.controller.is_idle()
+        let is_idle = |worker: WorkerId| {
+            let site = self.sites.get(Some(worker));
+            site.may_be_idle() && site.is_idle() || self.controller.has_only_left_copies(&self.sites, worker)
+        };
+        let manager = self.sites.get(None);
+        self.sites.all().all(|site| site.arrivals.is_empty())
+            && manager.may_be_idle()
+            && self.scenario.workers.ids().all(is_idle)
+            && manager.is_idle()
+            && self.controller.is_idle()
     }
 
     /// The run's ending, if the run ends before `next`, the next instant with a task. That task may be stale.
     fn ending_before(&mut self, next: Time) -> Option<Ending> {
+        let may_go_on_idly = self.sites.rent_nodes || self.controller.may_leave_copies;
         let cut = match self.scenario.until {
-            _ if next == Time::NEVER || self.sites.rent_nodes && self.is_idle() => None,
+            _ if next == Time::NEVER || may_go_on_idly && self.is_idle() => None,
             Some(until) => Some((next > until).then_some((Ended::Until, until))?),
             None => Some((Ended::Stalled, self.stall_before(next)?)),
         };

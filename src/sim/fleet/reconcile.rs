@@ -156,6 +156,9 @@ impl<'a> Controller<'a> {
         }
         let dispatch = &mut self.dispatches[job];
         (dispatch.cluster, dispatch.nominated, dispatch.failing_since) = (Some(winner), 0, None);
+        if let Some(remote) = dispatch.copy_on(winner) {
+            remote.is_left_behind = false;
+        }
         sites.note(Note::Won { workload: job, worker: winner });
         let held = sites.copy(winner, job).and_then(|copy| copy.reservation.as_ref());
         if held.is_some_and(|held| !held.admission.topology.is_empty()) {
@@ -166,12 +169,14 @@ impl<'a> Controller<'a> {
 
     /// The copies on the connected workers of the job's MultiKueueConfig.
     pub(super) fn visible_copies(&self, sites: &Sites, job: JobId) -> Remotes {
-        let dispatch = &self.dispatches[job];
-        let workers = sites.manager().objects().workers_of(dispatch.config);
-        let is_visible = |remote: &&Remote| {
-            remote.has_copy && self.links[remote.worker].is_connected() && workers.contains(&remote.worker)
-        };
-        dispatch.remotes.iter().filter(is_visible).copied().collect()
+        let is_visible = |remote: &&Remote| remote.has_copy && self.reaches(sites, job, remote.worker);
+        self.dispatches[job].remotes.iter().filter(is_visible).copied().collect()
+    }
+
+    /// Whether the worker is connected, and in the job's MultiKueueConfig.
+    pub(super) fn reaches(&self, sites: &Sites, job: JobId, worker: WorkerId) -> bool {
+        self.links[worker].is_connected()
+            && sites.manager().objects().workers_of(self.dispatches[job].config).contains(&worker)
     }
 
     /// The worker whose copy got a condition first. `since` gives the condition's time, if the copy has it.

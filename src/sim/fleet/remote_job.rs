@@ -26,10 +26,12 @@ impl Controller<'_> {
         let (Some(local), copy) = (sites.manager().workload(job), sites.copy(worker, job)) else {
             return JobSync::Done;
         };
-        let dispatch = &mut self.dispatches[job];
         if copy.is_some_and(|copy| copy.job.is_missing) {
             // The Job's next start is the manager's present attempt, whichever worker had the earlier ones.
-            let (starts, work) = (dispatch.starts.max(local.reservations.saturating_sub(1)), dispatch.kept_work);
+            let attempts = local.reservations.saturating_sub(1);
+            self.leave_jobs_behind(sites, job);
+            let dispatch = &mut self.dispatches[job];
+            let (starts, work) = (dispatch.starts.max(attempts), dispatch.kept_work);
             dispatch.starts = starts + 1;
             sites.change(Some(worker), |site| {
                 site.cluster.job_controller.take_over(job, work);
@@ -42,7 +44,7 @@ impl Controller<'_> {
             self.add_at(job, sites.now + DEFERRAL);
             return JobSync::Done;
         }
-        let site = sites.get(Some(worker));
+        let (site, dispatch) = (sites.get(Some(worker)), &mut self.dispatches[job]);
         let (start, counters) = site.cluster.job_controller.status(&site.rt.shared, job);
         // Kubernetes refuses a batch Job's status whose counters go down, or whose start time changes while it runs.
         let is_new_start = start.zip(dispatch.copied_start).is_some_and(|(new, old)| new != old);

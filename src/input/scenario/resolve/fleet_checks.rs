@@ -1,11 +1,13 @@
 //! Warns of what is wrong with a fleet as a whole, although each cluster is valid by itself.
 
+use rustc_hash::FxHashMap;
+
 use super::fleet::Fleet;
 use super::fleet_quota::{Amounts, Dispatching, ObjectsAt};
 use crate::input::manifest::{DEFAULT_NAMESPACE, Identity, Kind};
 use crate::input::syntax::document::Node;
 use crate::input::{Code, Diagnostic, quoted};
-use crate::model::{Action, Amount, Object, Scenario, Time, WorkerId};
+use crate::model::{Action, Amount, LocalQueueId, Object, Scenario, Time, Worker, WorkerId};
 use crate::text::words;
 
 /// The manager's quota is far from the workers' sum outside this range of their ratio.
@@ -54,6 +56,46 @@ fn missing_queues(fleet: &Fleet, worker: WorkerId, served: &[&Dispatching]) -> O
     Some(Diagnostic::warning(message).help(fix).code(Code::UnknownName))
 }
 
+/// Adds the quota behind these LocalQueues, with that of the cluster's cohorts.
+fn add_quotas<'a>(cluster: &'a Scenario, queues: &[LocalQueueId], sums: &mut Amounts<'a>) {
+    ObjectsAt::new(cluster, Time::ZERO).add_quotas(queues, sums);
+    for object in cluster.objects.iter().filter(|_| !queues.is_empty()) {
+        if let Object::Cohort(_, spec) = object {
+            for (key, quota) in spec.quotas() {
+                *sums.entry(&cluster.names.resources[key.resource]).or_default() += quota.nominal;
+            }
+        }
+    }
+}
+
+/// The most that the workers' own jobs could take of the quota behind the manager's LocalQueues.
+fn own_jobs_quota<'a>(scenario: &'a Scenario, behind: &dyn Fn(Option<WorkerId>) -> Vec<LocalQueueId>) -> Amounts<'a> {
+    let mut sums = Amounts::new();
+    for (id, Worker { scenario: worker, .. }) in scenario.workers.iter() {
+        let (objects, queues) = (ObjectsAt::new(worker, Time::ZERO), behind(Some(id)));
+        let served: Vec<_> = queues.iter().filter_map(|&queue| objects.target_of(queue)).collect();
+        let can_take = |target| {
+            served.contains(&target) || objects.cluster_queue(target).is_some_and(|spec| spec.quota.parent.is_some())
+        };
+        let (mut asked, mut quotas, mut takes) = (Amounts::new(), Amounts::new(), FxHashMap::default());
+        for job in scenario.workloads.ids().filter(|&job| scenario.home_of(job) == Some(id)) {
+            let queue = worker.workloads[job].queue;
+            if *takes.entry(queue).or_insert_with(|| objects.target_of(queue).is_some_and(can_take)) {
+                for set in &worker.shape_of(job).pod_sets {
+                    for &(resource, amount) in &set.charged {
+                        *asked.entry(&worker.names.resources[resource]).or_default() += amount.times(set.pods);
+                    }
+                }
+            }
+        }
+        add_quotas(worker, &queues, &mut quotas);
+        for (name, quota) in quotas {
+            *sums.entry(name).or_default() += quota.min(asked.get(name).copied().unwrap_or_default());
+        }
+    }
+    sums
+}
+
 /// Compares all the quota from which jobs are dispatched with all the quota to which they go.
 fn quota_gaps(scenario: &Scenario, document: &Node) -> Vec<Diagnostic> {
     let manager = ObjectsAt::new(scenario, Time::ZERO);
@@ -66,21 +108,17 @@ fn quota_gaps(scenario: &Scenario, document: &Node) -> Vec<Diagnostic> {
     for cluster in [None].into_iter().chain(scenario.workers.ids().map(Some)) {
         let (each, queues) = (scenario.cluster(cluster), behind(cluster));
         let sums = if cluster.is_some() { &mut of_workers } else { &mut own };
-        ObjectsAt::new(each, Time::ZERO).add_quotas(&queues, sums);
-        for object in each.objects.iter().filter(|_| !queues.is_empty()) {
-            if let Object::Cohort(_, spec) = object {
-                spec.quotas().for_each(|(key, quota)| {
-                    *sums.entry(&each.names.resources[key.resource]).or_default() += quota.nominal
-                });
-            }
-        }
+        add_quotas(each, &queues, sums);
     }
+    let of_own_jobs = own_jobs_quota(scenario, &behind);
     let charged = || scenario.shapes.values().flat_map(|shape| &shape.pod_sets).flat_map(|set| &set.charged);
     let gap = |(resource, name): (_, &String)| {
         let (&own, &sum) = (own.get(&name[..])?, of_workers.get(&name[..])?);
         let is_bounded = own != Amount::UNLIMITED && sum != Amount::UNLIMITED && sum > Amount::ZERO;
         let ratio = own.0 as f64 / sum.0 as f64;
-        if !is_bounded || NEAR.contains(&ratio) || !charged().any(|&(each, _)| each == resource) {
+        let taken = of_own_jobs.get(&name[..]).copied().unwrap_or_default();
+        let is_explained = ratio < 1.0 && own.0 as f64 >= NEAR.start() * (sum.0 as f64 - taken.0 as f64);
+        if !is_bounded || NEAR.contains(&ratio) || is_explained || !charged().any(|&(each, _)| each == resource) {
             return None;
         }
         let effect = if ratio < 1.0 {

@@ -108,8 +108,9 @@ pub fn multikueue_controller(
 ) -> CheckController {
     if names.workers.table().is_empty() {
         let message = format!(
-            "{identity} sends jobs to worker clusters, and no `workers` are given. So it is assumed that a worker has \
-             room for every job to which this cluster gives quota, and time queued on workers is missing"
+            "{identity} sends jobs to worker clusters, and no `workers` are given. So the workers' queues are not \
+             simulated: a forecast draws the wait for a worker from the history, and any other run assumes that a \
+             worker has room for every job to which this cluster gives quota"
         );
         let fix = "list them under `workers`, or give `snapshot` a --context for each";
         warnings.add(node.place_of("spec.controllerName").warning(message).help(fix).code(Code::Assumed));
