@@ -15,6 +15,7 @@ mod import;
 mod init;
 mod merge;
 mod out;
+mod plan;
 mod progress;
 mod run;
 mod schema;
@@ -33,6 +34,7 @@ use failure::{ExitStatus, Failure};
 const EXAMPLES: &str = "\
 Examples:
   kueue-sim init && kueue-sim compare scenario.yaml
+  kueue-sim plan --trace sacct.txt --nodes 64x8
   kueue-sim snapshot cluster && kueue-sim forecast cluster/scenario.yaml
   kueue-sim compare -f queues.yaml --trace jobs.csv --stockout 2h:4h
   kueue-sim run scenario.yaml --set timestamp=Creation
@@ -54,6 +56,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Plan(plan::PlanArgs),
     Run(run::RunArgs),
     Compare(compare::CompareArgs),
     Forecast(forecast::ForecastArgs),
@@ -88,6 +91,7 @@ impl Command {
             Command::Explore(command) => command.execute(),
             Command::Diff(command) => command.execute(),
             Command::Tune(command) => command.execute(),
+            Command::Plan(command) => command.execute(),
             Command::Merge(command) => command.execute(),
         }
     }

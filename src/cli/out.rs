@@ -8,7 +8,7 @@ use crate::write::{DefaultFolder, OutDir, ResultFile, WriteError};
 
 #[derive(Args, Clone, Debug)]
 pub struct OutFlag {
-    /// The folder for the results [default: results/NAME, after the scenario; a forecast adds -forecast]
+    /// The folder for the results [default: results/NAME, after the scenario; a forecast adds -forecast, a plan -plan]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
 }

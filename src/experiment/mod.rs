@@ -9,6 +9,7 @@ pub mod forecast;
 mod groups;
 mod harm;
 mod outcome;
+pub mod plan;
 mod randomness;
 mod range;
 mod requirement;

@@ -47,7 +47,8 @@ pub fn try_seeds(scenarios: &[&Scenario], most_runs: usize) -> RandomnessCheck {
     tried
 }
 
-fn draws_anything(scenario: &Scenario) -> bool {
+/// Whether the cluster or its workloads have any random distribution or chance.
+pub fn draws_anything(scenario: &Scenario) -> bool {
     let latency = &scenario.latency;
     let delays = [
         latency.controller,

@@ -40,6 +40,8 @@ pub struct Scenario {
     pub expectations: Vec<Expectation>,
     /// The user changed the scenario on purpose, so its waits need not match the real waits.
     pub is_what_if: bool,
+    /// A run halts after so many tasks, and so many more for each pod, node, object and event.
+    pub task_limit: (u64, u64),
     /// Empty unless the scenario's own cluster is the manager of a MultiKueue fleet.
     pub workers: Table<WorkerId, Worker>,
     /// Sets a worker's draws for nodes, checks and reactions apart from those of other clusters. Zero for any other.
@@ -47,6 +49,8 @@ pub struct Scenario {
 }
 
 impl Scenario {
+    pub const TASK_LIMIT: (u64, u64) = (50_000_000, 1000);
+
     /// The scenario of a worker or, for `None`, this one.
     pub fn cluster(&self, worker: Option<WorkerId>) -> &Scenario {
         worker.map_or(self, |worker| &self.workers[worker].scenario)

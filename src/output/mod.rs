@@ -19,6 +19,8 @@ mod holdings;
 pub mod junit;
 mod losses;
 pub mod perfetto;
+mod pick;
+pub mod plan;
 pub mod present;
 pub mod replay;
 pub mod report;

@@ -14,8 +14,7 @@ use crate::runtime::{KueueRuntime, KueueTask, Runtime, Task};
 /// A run with no `until` stalls after this long without progress, plus twice the longest runtime.
 pub const STALL: Duration = Duration::DAY.times(7);
 
-/// The limits on tasks in a run and in one instant, each as a base and an allowance per thing that [`size`] counts.
-const TASK_LIMIT: (u64, u64) = (50_000_000, 1000);
+/// The limit on tasks in one instant, as a base and an allowance per thing that [`size`] counts.
 const INSTANT_LIMIT: (u64, u64) = (100_000, 100);
 
 /// How many things can have tasks of their own: pods or `completions`, nodes, scripted events and Kueue's objects.
@@ -80,7 +79,7 @@ impl<'a> Site<'a> {
         let mut rt = KueueRuntime::new(scenario, seed, sink);
         let (kueue, cluster) = (Kueue::new(scenario, shortcuts), Cluster::new(&mut rt.shared));
         let size = size(scenario);
-        let [task_limit, instant_limit] = [TASK_LIMIT, INSTANT_LIMIT].map(|(base, each)| base + each * size);
+        let [task_limit, instant_limit] = [scenario.task_limit, INSTANT_LIMIT].map(|(base, each)| base + each * size);
         Site {
             rt,
             kueue,

@@ -2,6 +2,7 @@
 
 mod objective;
 mod paired_run;
+mod pairing;
 mod runner;
 mod search;
 mod search_axes;
@@ -14,6 +15,7 @@ mod tuner;
 pub use self::objective::{Goal, Objective};
 pub use self::paired_run::{Effect, PairedRun, TOTALS, flat, mean_total, of_main};
 pub use self::search_axes::SearchKind;
-pub use search::{FRESH_OFFSET, Trial, Tuning};
+pub use pairing::{Pairing, TuneRun};
+pub use search::{FRESH_OFFSET, Point, Search, SearchGrid, Trial, Tuning};
 pub use supply::{PoolSize, PoolSupply, Supply};
 pub use tuner::{TuneOptions, Tuned, Tuner};

@@ -24,6 +24,8 @@ pub struct Objective {
 
 pub enum Goal {
     Figure(Figure),
+    /// Short delays for small and large jobs alike: the geometric mean of `delay_mean` and `delay_mean_by_work`.
+    Delays,
     /// The value of a varied key itself, such as a node count: the axis, and a number for each of its values.
     Setting(usize, Vec<f64>),
     /// The total number of nodes that the pools can have.
@@ -106,6 +108,9 @@ impl Objective {
 
     /// How far the means miss the constraints, each as a share of its bound; zero if all are met.
     pub fn shortfall(&self, readings: &[PairedRun]) -> f64 {
+        if !readings.iter().all(PairedRun::has_ended) {
+            return f64::INFINITY;
+        }
         let misses = (0..self.requirements.len()).map(|index| self.result(index, readings).shortfall());
         let harm = Effect::of(readings, self.tolerance).harm;
         // `lost<=baseline` misses the workloads that a setting itself breaks or deletes, but `Harm` counts them.

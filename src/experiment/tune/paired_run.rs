@@ -46,6 +46,14 @@ pub fn mean_total(total: &Figure, readings: &[PairedRun]) -> Option<f64> {
     readings.iter().map(|reading| reading.totals[index]).collect::<Estimate>().mean()
 }
 
+/// The value of `Goal::Delays`. A minute is added to each delay, so that seconds decide nothing, and each lost
+/// workload multiplies the whole, so that no design gains by losing one.
+fn delays(measured: &Measured) -> f64 {
+    let figure = |metric| measured.windowed[metric].at(measured.ending.time).unwrap_or(0.0);
+    let [mean, by_work] = [Metric::DelayMean, Metric::DelayMeanByWork].map(|metric| figure(metric) + 60.0);
+    (mean * by_work).sqrt() * (1.0 + figure(Metric::Lost))
+}
+
 /// One run's figures, for any end of the window.
 #[derive(Debug)]
 pub struct Record {
@@ -67,6 +75,7 @@ impl Record {
             least_window_end: measured.least_window_end(),
             goal: match &objective.goal {
                 Goal::Figure(figure) => measured.read(figure),
+                Goal::Delays => WindowedValues::fixed(Some(delays(measured))),
                 Goal::Setting(axis, numbers) => WindowedValues::fixed(point.map(|point| numbers[point[*axis]])),
                 Goal::Nodes => WindowedValues::fixed(Some(Stock::of(measured.scenario).nodes())),
                 Goal::Gpus => WindowedValues::fixed(
@@ -142,6 +151,16 @@ impl PairedRun {
         let Some(run) = self.record.take_if(|_| window > self.window) else { return false };
         *self = PairedRun::new(run, self.baseline.take(), window);
         true
+    }
+
+    /// False for a run that was given up, which has no figures.
+    pub fn has_ended(&self) -> bool {
+        self.record.is_some() || self.goal.is_some()
+    }
+
+    /// The baseline's value of one of [`TOTALS`].
+    pub fn baseline_total(&self, total: &Figure) -> Option<f64> {
+        self.against.as_ref()?.totals[TOTALS.iter().position(|each| each == total)?]
     }
 
     /// Whether the run, on its own, would be measured up to another time.

@@ -34,6 +34,8 @@ pub struct SearchGrid<'a> {
     pub sizes: Vec<usize>,
     /// The point that equals the baseline, if known.
     pub home: Option<Point>,
+    /// The points to try first. With none, the search begins around `home` and with points that are spread evenly.
+    pub starts: Vec<Point>,
     pub allows: PointFilter<'a>,
 }
 
@@ -152,9 +154,10 @@ impl<'a, E, F: FnMut(&[SearchTask]) -> Result<Vec<PairedRun>, E>> Search<'a, F> 
     /// points evenly, then keeps looking around the best so far.
     fn screen(&mut self, budget: usize, seeds: usize) -> Result<(), E> {
         let room = (budget / seeds).max(2);
-        let (SearchGrid { sizes, home, .. }, settings) = (self.search_grid, self.search_grid.settings());
+        let (SearchGrid { sizes, home, starts, .. }, settings) = (self.search_grid, self.search_grid.settings());
         let first = match home {
             _ if settings < room => every_point(sizes),
+            _ if !starts.is_empty() => starts.clone(),
             Some(home) => {
                 [neighbours(home, sizes), spread(sizes, room / 4)].concat().into_iter().take(room * 2 / 3).collect()
             }
@@ -365,7 +368,8 @@ mod tests {
             PairedRun::made_up(height as f64 + rng_key, point[0] as f64)
         };
         let evaluate = |jobs: &[SearchTask]| Ok::<_, ()>(jobs.iter().map(read).collect());
-        let search_grid = SearchGrid { sizes: vec![20, 10, 10], home: None, allows: Box::new(|_| true) };
+        let search_grid =
+            SearchGrid { sizes: vec![20, 10, 10], home: None, starts: Vec::new(), allows: Box::new(|_| true) };
         Search::new(&objective, &search_grid, evaluate).run(budget, false).unwrap()
     }
 

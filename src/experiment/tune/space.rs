@@ -129,6 +129,7 @@ impl<'a> Space<'a> {
         SearchGrid {
             sizes: self.axes.iter().map(|axis| axis.values.len()).collect(),
             home: self.home.iter().copied().collect(),
+            starts: Vec::new(),
             allows: Box::new(|point| self.allows(point)),
         }
     }

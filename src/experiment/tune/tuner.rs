@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::pairing::Pairing;
 use super::runner::Runner;
 use super::search::Search;
 use super::space::{Space, SpaceSummary};
@@ -11,7 +12,7 @@ use crate::analysis::metrics::Backtest;
 use crate::analysis::samples::{Sampler, Samples, share_lanes};
 use crate::experiment::{Axis, CommandLine, RunError, Simulation, Study, Tolerance, Warning, Workers, WorkloadGroups};
 use crate::input::{Diagnostic, Edits, Override};
-use crate::model::{Metric, Scenario, Time};
+use crate::model::{Metric, Scenario};
 
 /// The report draws the baseline and the pick.
 const CHART_RUNS: usize = 2;
@@ -75,11 +76,9 @@ pub struct Tuned<'a> {
 }
 
 impl Tuned<'_> {
-    /// Each seed behind the first trial's figures, with the end of the window on that seed.
-    pub fn windows(&self) -> impl Iterator<Item = (u64, Time)> {
-        let pick = &self.tuning.trials[0];
-        let offsets = if pick.fresh.is_empty() { 0 } else { FRESH_OFFSET }..;
-        offsets.zip(pick.readings()).map(|(offset, reading)| (self.baseline.seed.wrapping_add(offset), reading.window))
+    /// The first of the seeds behind the first trial's figures.
+    pub fn first_seed(&self) -> u64 {
+        self.baseline.seed.wrapping_add(if self.tuning.trials[0].fresh.is_empty() { 0 } else { FRESH_OFFSET })
     }
 }
 
@@ -105,18 +104,20 @@ impl<'a> Tuner<'a> {
     pub fn tune(&self, workers: &Workers) -> Result<Tuned<'_>, RunError> {
         let Tuner { space, baseline, objective, roster, .. } = self;
         let budget = self.budget - self.survey_runs - CHART_RUNS;
-        let (bar, first_seed) = (workers.progress(budget + CHART_RUNS, "runs"), baseline.seed);
-        let mut runner = Runner { space, objective, roster, first_seed, workers, bar, baselines: Default::default() };
+        let mut pairing = Pairing::new(workers, workers.progress(budget + CHART_RUNS, "runs"));
+        let runner = Runner { space, objective, roster, first_seed: baseline.seed };
+        let run = |point: Option<&[usize]>, offset| runner.run_point(point, offset);
         let search_grid = space.search_grid();
         let for_pruning = if space.axes.len() > 1 { budget / 16 } else { 0 };
-        let search = Search::new(objective, &search_grid, |jobs: &_| runner.evaluate(jobs));
+        let search = Search::new(objective, &search_grid, |jobs: &_| pairing.evaluate(jobs, &run));
         let mut tuning = search.run(budget - for_pruning, !self.is_random)?;
 
         let mut values: Vec<_> =
             tuning.trials.iter().map(|trial| space.values(trial.point.as_deref(), baseline)).collect();
         let (pick, mut runs_left) = (&tuning.trials[0], budget.saturating_sub(tuning.runs));
         let spare = runs_left;
-        let sets = pick.point.as_ref().map(|point| self.prune(pick, point, &runner, &mut runs_left)).transpose()?;
+        let sets =
+            pick.point.as_ref().map(|point| self.prune(pick, point, &runner, &pairing, &mut runs_left)).transpose()?;
         for (key, own) in space.values(None, baseline).into_iter().enumerate() {
             if sets.iter().flatten().all(|(changed, _)| *changed != key) && !own.is_empty() {
                 values[0][key] = own;
@@ -141,7 +142,7 @@ impl<'a> Tuner<'a> {
             Simulation::new(scenarios[index], baseline.seed).sampler(Some(sampler)).measure().map(|run| run.samples)
         };
         let mut samples: Vec<_> =
-            workers.collect(scenarios.len(), &runner.bar, sample)?.into_iter().flatten().collect();
+            workers.collect(scenarios.len(), &pairing.bar, sample)?.into_iter().flatten().collect();
         share_lanes(samples.iter_mut());
         Ok(Tuned {
             other_runs: self.survey_runs + scenarios.len(),
@@ -159,7 +160,7 @@ impl<'a> Tuner<'a> {
             settings: search_grid.settings(),
             effect: Effect::of(tuning.trials[0].readings(), objective.tolerance),
             supplies: self.supplies(&tuning)?,
-            backtest: runner.baselines.remove(&0).map(|run| run.backtest).unwrap_or_default(),
+            backtest: pairing.baselines.remove(&0).map(|run| run.backtest).unwrap_or_default(),
             is_unexercised: space.axes.iter().any(Axis::is_of_pods_ready) && tuning.trials.iter().all(no_timeouts),
             advice,
             tuning,
@@ -172,6 +173,7 @@ impl<'a> Tuner<'a> {
         pick: &Trial,
         point: &[usize],
         runner: &Runner,
+        pairing: &Pairing,
         runs_left: &mut usize,
     ) -> Result<Vec<(usize, Override)>, RunError> {
         let (space, mut sets) = (&self.space, self.space.sets(point));
@@ -188,7 +190,7 @@ impl<'a> Tuner<'a> {
             let Ok(scenario) = space.study.scenario(&changes) else { continue };
             let readings = if scenario == whole { &[] } else { pick.readings() };
             let affordable = &readings[..readings.len().min(*runs_left)];
-            let differs_at = runner.first_difference(&changes, point, first, affordable)?;
+            let differs_at = runner.first_difference(pairing, &changes, point, first, affordable)?;
             *runs_left -= differs_at.map_or(affordable.len(), |at| at + 1);
             if differs_at.is_none() && affordable.len() == readings.len() {
                 sets = fewer;

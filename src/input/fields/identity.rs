@@ -7,9 +7,11 @@ use serde_json::{Value, json};
 use crate::input::syntax::document::Node;
 use crate::input::syntax::values::Word;
 use crate::input::{Diagnostic, quoted};
-use crate::model::{AsStr, worded};
+use crate::model::{AsStr, RngKey, worded};
 
 pub const HOSTNAME: &str = "kubernetes.io/hostname";
+/// The label that the kubelet gives every Linux node.
+pub const LINUX: (&str, &str) = ("kubernetes.io/os", "linux");
 pub const DEFAULT_NAMESPACE: &str = "default";
 pub const KUEUE_GROUP: &str = "kueue.x-k8s.io";
 pub const DEVICE_GROUP: &str = "resource.k8s.io";
@@ -68,6 +70,21 @@ impl Kind {
 worded! {
     /// A version of Kueue's API.
     Api { V1beta1 = "v1beta1", V1beta2 = "v1beta2" }
+}
+
+/// The text as a name that is valid both for an object and as a label's value. Where more than letter case and
+/// punctuation would be lost, a hash of the text keeps names apart.
+pub fn valid_name(text: &str) -> String {
+    let word = |part: &str| {
+        let words = part.split(|each: char| !each.is_ascii_alphanumeric() && each != '-').filter(|it| !it.is_empty());
+        Vec::from_iter(words).join("-").trim_matches('-').to_ascii_lowercase()
+    };
+    let name = Vec::from_iter(text.split('.').map(word).filter(|part| !part.is_empty())).join(".");
+    if text.is_ascii() && (1..=63).contains(&name.len()) {
+        return name;
+    }
+    let start = name[..name.len().min(54)].trim_end_matches(['-', '.']);
+    format!("{}-{:08x}", if start.is_empty() { "team" } else { start }, RngKey::of(text).0 as u32)
 }
 
 /// The object's API group. `None` where `apiVersion` is left out, as it may be in a scenario.

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::assemble::{AssembledCluster, Assembly};
 use super::difference::{self, Difference, Subject};
 use super::overrides::{self, NodeGroup, Override};
-use super::resolve::{Scope, assume};
+use super::resolve::{Resolved, Scope, assume};
 use crate::input::manifest::{Identity, Kind};
 use crate::input::syntax::document::Node;
 use crate::input::{Diagnostic, Place, Source, manifest};
@@ -20,8 +20,14 @@ pub struct Edits {
     pub includes_sets: bool,
     /// What to apply to the scenario's own cluster, and then to each worker.
     pub clusters: Vec<ClusterEdits>,
-    /// The changed scenario. It names no file but its trace, whose `path` the caller must set.
-    pub scenario: Value,
+    /// The changed scenario.
+    pub saved: SavedScenario,
+}
+
+/// A scenario to write to a file.
+pub struct SavedScenario {
+    /// It names no file but its trace, whose `path` the caller must set.
+    pub document: Value,
     /// The files and folders of the scenario's trace, as absolute paths. Empty if the trace is inlined.
     pub trace_paths: Vec<PathBuf>,
 }
@@ -58,14 +64,16 @@ impl Source {
         let includes_sets = !difference::of(&mut before.clone(), &mut baseline)?.is_empty();
         let differences = difference::of(&mut before, &mut after.clone())?;
         let clusters = after.clusters().map(|cluster| self.cluster_edits(&before, &cluster, &differences)).collect();
+        Ok(Edits { differences, includes_sets, clusters, saved: self.saved(&resolved, after)? })
+    }
 
+    pub(super) fn saved(&self, resolved: &Resolved, mut after: Assembly) -> Result<SavedScenario, Diagnostic> {
         let trace_paths = self.lasting_trace(&after)?;
         after.write_jobs(trace_paths.is_empty())?;
         if let Some(spec) = after.trace_spec.take().filter(|_| !trace_paths.is_empty()) {
             *after.document.entry("trace") = spec;
         }
-        let scenario = after.into_json(&resolved);
-        Ok(Edits { differences, includes_sets, clusters, scenario, trace_paths })
+        Ok(SavedScenario { document: after.into_json(resolved), trace_paths })
     }
 
     fn cluster_edits(&self, before: &Assembly, after: &AssembledCluster, differences: &[Difference]) -> ClusterEdits {
@@ -111,7 +119,7 @@ impl Source {
     /// The trace's absolute paths, or none if the trace must be inlined. A pipe cannot be read again, and a trace with
     /// Node objects would add pools that the document has already. The rows of workers' traces are joined to the
     /// manager's, so they are inlined together.
-    fn lasting_trace(&self, assembly: &Assembly) -> Result<Vec<PathBuf>, Diagnostic> {
+    pub(super) fn lasting_trace(&self, assembly: &Assembly) -> Result<Vec<PathBuf>, Diagnostic> {
         let (Some(trace), Some(spec)) = (&assembly.jobs.trace, &assembly.trace_spec) else { return Ok(Vec::new()) };
         if assembly.jobs.has_edited_rows()
             || assembly.worker_traces.iter().any(Option::is_some)
@@ -128,13 +136,13 @@ impl Source {
 }
 
 /// Turns `trace: PATH` into `trace: {path: PATH}`, so that a key beside it is a change of its own.
-fn spell_out_trace(assembly: &mut Assembly) {
+pub(super) fn spell_out_trace(assembly: &mut Assembly) {
     if let Some(spec) = assembly.trace_spec.as_mut().filter(|spec| !spec.is_map()) {
         *spec.entry("path") = spec.clone();
     }
 }
 
-fn configuration(old: Option<&Node>, after: &AssembledCluster) -> EditedConfiguration {
+pub(super) fn configuration(old: Option<&Node>, after: &AssembledCluster) -> EditedConfiguration {
     let [old, mut new] = [old, after.document.get("kueue")]
         .map(|each| each.cloned().unwrap_or_else(|| Node::empty_map(&after.document.place)));
     let is_same = old.get("featureGates").map(Node::flow) == new.get("featureGates").map(Node::flow);

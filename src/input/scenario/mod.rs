@@ -13,6 +13,7 @@ pub mod job_list;
 pub mod lookup;
 pub mod overrides;
 pub mod present;
+pub mod redesign;
 pub mod resolve;
 pub mod source;
 mod swap;

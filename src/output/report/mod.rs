@@ -14,13 +14,17 @@ use super::document::{Document, Topic};
 use crate::analysis::samples::Samples;
 use crate::experiment::ReportOrigin;
 use crate::experiment::forecast::Forecast;
+use crate::experiment::plan::Plan;
 use crate::experiment::tune::Tuned;
+use crate::model::AsStr;
 use crate::write::ResultFile;
 
 pub const FILE: ResultFile = ResultFile { name: "report.html", mark: r#"<meta name="generator" content="kueue-sim">"# };
 
 /// A tuning's report has its own name, so that it does not replace a comparison's report in the same folder.
 pub const TUNING_FILE: ResultFile = ResultFile { name: "tuning.html", ..FILE };
+
+pub const PLAN_FILE: ResultFile = ResultFile { name: "plan.html", ..FILE };
 
 /// The topic of a section, and its heading. A section is left out if the document has nothing on its topic.
 type Section = (Topic, &'static str);
@@ -105,6 +109,14 @@ impl<'a> Report<'a> {
         let decision = vec![TEAMS, (Topic::Changes, "What to change")];
         let evidence = vec![(Topic::Verdicts, "The settings that were tried"), FIGURES];
         Report { origin, document, decision, evidence, charts }
+    }
+
+    pub fn of_plan(origin: &'a ReportOrigin, document: &'a Document, plan: &'a Plan) -> Self {
+        let names = [plan.baseline().role.word(), plan.pick().role.word()];
+        let mut charts = Charts::side_by_side(&names, plan.first_seed, &plan.samples);
+        charts.seed_note = Some(format!("Drawn from the later part of the log, on seed {}.", plan.first_seed));
+        let decision = vec![(Topic::Verdicts, "The choice"), TEAMS, (Topic::Changes, "How to apply it")];
+        Report { origin, document, decision, evidence: vec![FIGURES], charts }
     }
 
     pub fn of_forecast(origin: &'a ReportOrigin, document: &'a Document, of: &Forecast, runs: &'a [Samples]) -> Self {

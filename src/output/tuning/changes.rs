@@ -1,17 +1,14 @@
 //! Renders the changes that lead to the pick, the best setting found: as a list, as files to apply, and as a scenario.
 
 use std::io::{self, Write};
-use std::path::{Component, Path, PathBuf};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::files::{CONFIGURATION, MANIFESTS, PICK};
-use crate::experiment::CommandLine;
-use crate::experiment::tune::{PairedRun, Tuned, mean_total};
+use crate::experiment::tune::{Tuned, mean_total};
 use crate::input::Edits;
-use crate::model::Time;
 use crate::output::document::{Block, TextTable, markdown};
-use crate::output::{configuration, differences};
+use crate::output::{configuration, differences, pick};
 use crate::text::Prose;
 
 pub const HEADING: &str = "# What to change, by kueue-sim tune";
@@ -119,7 +116,7 @@ impl Tuned<'_> {
         parts.push(format!(
             "`{pick}` is your scenario with these changes made. In this folder, this gives those figures:"
         ));
-        parts.push(block(Block::Listing("sh", self.reproduction().to_string())));
+        parts.push(block(Block::Listing("sh", pick::command(self.pick().readings().len()).to_string())));
         if self.pick().readings().len() > 1 {
             parts.push("There the pick is the scenario as written, so its row is called `baseline`.".into());
         }
@@ -138,49 +135,9 @@ impl Tuned<'_> {
         let mut table = TextTable::of(&rows);
         table.text("figure", |(figure, _)| figure);
         table.figure(self.subject(), |(_, value)| value.clone());
-        table.finish(match Vec::from_iter(self.windows())[..] {
-            [(first, _), .., (last, _)] => format!("Means over the seeds {first} to {last}."),
-            _ => String::new(),
+        table.finish(match (self.first_seed(), readings.len() as u64) {
+            (_, ..=1) => String::new(),
+            (first, seeds) => format!("Means over the seeds {first} to {}.", first.wrapping_add(seeds - 1)),
         })
     }
-
-    fn reproduction(&self) -> CommandLine {
-        match self.pick().readings().len() {
-            1 => CommandLine::new("run").word(PICK.name),
-            seeds => CommandLine::new("compare").word(PICK.name).option("--seeds", seeds),
-        }
-    }
-
-    /// The text of the scenario, for a file in `folder`.
-    pub(super) fn pick_scenario(&self, folder: &Path) -> io::Result<String> {
-        let mut document = self.edits.scenario.clone();
-        let folder = folder.canonicalize()?;
-        let paths: Vec<_> = self.edits.trace_paths.iter().map(|path| json!(relative(path, &folder))).collect();
-        match &paths[..] {
-            [] => {}
-            [only] => document["trace"]["path"] = only.clone(),
-            _ => document["trace"]["path"] = paths.into(),
-        }
-        let windows: Vec<_> = self.windows().collect();
-        document["seed"] = windows[0].0.into();
-        if self.pick().readings().iter().any(PairedRun::needs_its_window) {
-            let end = |end: Time| Value::from((end - Time::ZERO).to_string());
-            document["window"] = match windows[..] {
-                [(_, only)] => end(only),
-                _ => Value::Object(windows.iter().map(|&(seed, each)| (seed.to_string(), end(each))).collect()),
-            };
-        }
-        if windows.len() > 1 {
-            document["variants"] = json!({"pick": {}});
-        }
-        serde_saphyr::to_string(&document).map_err(io::Error::other)
-    }
-}
-
-/// `path` relative to `folder`. Both must be absolute, with no symbolic links.
-fn relative(path: &Path, folder: &Path) -> PathBuf {
-    let shared = path.components().zip(folder.components()).take_while(|(a, b)| a == b).count();
-    let up = folder.components().skip(shared).map(|_| Component::ParentDir);
-    let steps: PathBuf = up.chain(path.components().skip(shared)).collect();
-    if steps.as_os_str().is_empty() { ".".into() } else { steps }
 }

@@ -5,14 +5,14 @@ use std::io::{self, Write};
 use crate::experiment::tune::{Effect, Tuned, mean_total};
 use crate::output::comparison::files::group_columns;
 use crate::output::csv_buffer::{CsvBuffer, owned};
-use crate::output::{costs, losses, report};
+use crate::output::{costs, losses, pick, report};
 use crate::write::{OutDir, ResultFile, WriteError};
 
 const PICKED: &str = "# Picked by kueue-sim tune.";
 
 const TUNING: ResultFile = ResultFile { name: "tuning.csv", mark: ",meets_constraints,search_seeds,fresh_seeds," };
 pub const CHANGES: ResultFile = ResultFile { name: "changes.md", mark: super::changes::HEADING };
-pub const PICK: ResultFile = ResultFile { name: "pick.yaml", mark: PICKED };
+pub const PICK: ResultFile = ResultFile { name: pick::NAME, mark: PICKED };
 pub const CONFIGURATION: ResultFile = ResultFile { name: "kueue-config.yaml", mark: PICKED };
 pub const MANIFESTS: ResultFile = ResultFile { name: "manifests.yaml", mark: PICKED };
 pub const QUEUES: ResultFile =
@@ -49,7 +49,10 @@ pub fn write_all(out: &mut OutDir, tuned: &Tuned) -> Result<(), WriteError> {
     if tuned.to_apply().is_some() {
         let folder = out.folder().to_owned();
         out.write(CHANGES.name, |file| tuned.write_changes(file))?;
-        out.write(PICK.name, |file| write!(file, "{PICKED}\n{}", tuned.pick_scenario(&folder)?))?;
+        out.write(PICK.name, |file| {
+            let scenario = pick::scenario(&tuned.edits.saved, &folder, tuned.first_seed(), tuned.pick().readings())?;
+            write!(file, "{PICKED}\n{scenario}")
+        })?;
     }
     for to_apply in tuned.files_to_apply() {
         out.write(&to_apply.name, |file| write!(file, "{PICKED}\n{}", to_apply.yaml))?;

@@ -66,6 +66,7 @@ impl Tuned<'_> {
         match &self.objective.goal {
             Goal::Figure(figure) => figure.to_string(),
             Goal::Setting(axis, _) => self.keys[*axis].clone(),
+            Goal::Delays => "delays".into(),
             Goal::Nodes => Goal::NODES.into(),
             Goal::Gpus => Goal::GPUS.into(),
         }

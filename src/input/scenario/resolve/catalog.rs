@@ -9,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::job_table::JobTable;
 use super::warnings::Warnings;
+use crate::input::fields::identity::valid_name;
 use crate::input::fields::workload::{LabelMap, Requests};
 use crate::input::manifest::{DEFAULT_NAMESPACE, Identity, Kind};
 use crate::input::syntax::suggest;
@@ -161,7 +162,9 @@ impl Catalog {
     /// The defined LocalQueue called `name` or `namespace/name`. If no namespace is given, `default` is tried first.
     pub fn find_queue(&self, namespace: Option<&str>, name: &str) -> Result<Option<LocalQueueId>, Diagnostic> {
         let (namespace, name) = name.split_once('/').map_or((namespace, name), |(given, name)| (Some(given), name));
-        let namesakes = self.queues_named.get(name).map_or(&[][..], Vec::as_slice);
+        // No LocalQueue can have a name such as `Team_A`, so a job that gives one means the queue `team-a`.
+        let namesakes = self.queues_named.get(name).or_else(|| self.queues_named.get(&valid_name(name)));
+        let namesakes = namesakes.map_or(&[][..], Vec::as_slice);
         let namespace_of = |&id: &LocalQueueId| self.local_queues.table()[id].0.as_str();
         let found = namesakes.iter().find(|id| namespace_of(id) == namespace.unwrap_or(DEFAULT_NAMESPACE));
         match (found, namespace, namesakes) {

@@ -194,6 +194,7 @@ fn resolve_cluster(
         device_resources,
         events,
         is_what_if: false,
+        task_limit: Scenario::TASK_LIMIT,
         workers: Table::default(),
         rng_key: RngKey(0),
     };

@@ -4,6 +4,7 @@ use super::catalog::Catalog;
 use super::cloud::{note_missing_prices, pool_terms};
 use super::file::PoolFields;
 use super::warnings::Warnings;
+use crate::input::fields::identity::LINUX;
 use crate::input::fields::pod::is_device;
 use crate::input::fields::workload;
 use crate::input::fields::workload::{Expression, NodeSelectorTerm, Operator, PodSetFields, Requests};
@@ -50,9 +51,13 @@ pub fn resolve_pools(
         let most = terms.autoscale.map_or(count.saturating_add(down_since.len() as u32), |rules| rules.max);
         nodes += u64::from(most);
         limits::NODES.check(nodes).map_err(|error| error.at(&fields.place))?;
+        let mut labels = fields.labels.clone().unwrap_or_default();
+        if !labels.contains_key(LINUX.0) {
+            labels.insert(LINUX.0.into(), LINUX.1.into());
+        }
         pools.push(Pool {
             count,
-            labels: fields.labels.as_ref().map(|labels| names.labels(labels)).unwrap_or_default(),
+            labels: names.labels(&labels),
             taints: fields.taints.iter().flatten().map(|taint| resolve_taint(names, taint)).collect(),
             allocatable: fields.allocatable.as_ref().map(|room| names.amounts(room)).unwrap_or_default(),
             terms,
