@@ -48,7 +48,7 @@ pub struct PlanArgs {
     tolerance: ToleranceFlag,
 
     /// The most designs to try
-    #[arg(long, value_name = "DESIGNS", default_value_t = 48, value_parser = whole(10_u64, RUNS.most))]
+    #[arg(long, value_name = "DESIGNS", default_value_t = 36, value_parser = whole(10_u64, RUNS.most))]
     budget: u64,
 
     #[command(flatten)]

@@ -19,7 +19,7 @@ worded! {
     /// Who keeps the quota, where each team has a ClusterQueue.
     QuotaRule {
         ByUse = "quota by past use",
-        Mixed = "half of the quota by past use and half in equal parts",
+        ByRootOfUse = "quota by the square root of past use",
         Equal = "quota in equal parts",
         HalfInCohort = "half of the quota in equal parts and half kept by the cohort",
         InCohort = "all quota kept by the cohort",
@@ -91,7 +91,7 @@ impl Design {
         let extras = [
             self.levels != Levels::None,
             self.levels == Levels::All,
-            self.quota == QuotaRule::Mixed || self.quota == QuotaRule::HalfInCohort,
+            self.quota == QuotaRule::ByRootOfUse || self.quota == QuotaRule::HalfInCohort,
             self.within != Within::Never,
             self.favour != Favour::None,
             self.limits != Limits::None,
@@ -140,6 +140,8 @@ pub struct Designs {
     pub within: Vec<Within>,
     pub favour: Vec<Favour>,
     pub limits: Vec<Limits>,
+    /// Whether a pod that has a node may still be late, or lose its node.
+    pub may_time_out: bool,
 }
 
 impl Designs {
@@ -180,7 +182,7 @@ impl Designs {
         let plain = |sharing, quota, levels| self.point(sharing, quota, levels, Within::Never, Favour::None);
         let mut starts = vec![plain(Sharing::OneQueue, QuotaRule::ByUse, Levels::None)];
         for &sharing in &self.sharing {
-            starts.push(plain(sharing, QuotaRule::Equal, Levels::Hosts));
+            starts.push(plain(sharing, QuotaRule::ByRootOfUse, Levels::Hosts));
             starts.push(plain(sharing, QuotaRule::AsToday, Levels::Hosts));
             for &favour in &self.favour[1..] {
                 starts.push(self.point(sharing, QuotaRule::ByUse, Levels::Hosts, Within::LowerPriority, favour));
@@ -197,13 +199,15 @@ impl Designs {
     fn allows(&self, point: &[usize]) -> bool {
         let design = self.at(point);
         match design.sharing {
+            _ if design.levels != Levels::None && !self.may_time_out && point[7..] != [0; 3] => false,
+            // A job that is preempted for being newer comes first again by its team's share, and so on for ever.
+            Sharing::OneQueueByUsage | Sharing::FairReclaiming if design.within == Within::LowerOrNewer => false,
             _ if design.sharing.has_cohort() => {
                 design.quota != QuotaRule::InCohort || design.sharing != Sharing::Reclaiming
             }
             _ if point[1] != 0 || design.limits != Limits::None => false,
             Sharing::OneQueue => design.favour == Favour::None,
-            // The job that is preempted for being newer comes first again by its team's usage, and so on for ever.
-            _ => design.within != Within::LowerOrNewer,
+            _ => true,
         }
     }
 }

@@ -22,8 +22,8 @@ use crate::experiment::{
 use crate::input::fields::identity::valid_name;
 use crate::input::{Diagnostic, LogPart, Override, Redesign, Redesigned};
 use crate::model::{
-    AsStr, Bound, Constraint, Duration, Figure, FigureKind, GroupBy, GroupSelector, Metric, Object, Placement, Release,
-    Scenario, worded,
+    AsStr, Behaviour, Bound, Constraint, Dist, Duration, Figure, FigureKind, GroupBy, GroupSelector, Metric, Object,
+    Placement, Release, Scenario, worded,
 };
 
 pub const HIGHER_LOAD: f64 = 1.5;
@@ -396,7 +396,12 @@ fn designs(layout: &Layout, has_requirements: bool) -> Designs {
     ];
     let within = [(Within::Never, true), (Within::LowerPriority, has_priorities), (Within::LowerOrNewer, true)];
     let is_any_named = has_teams && layout.teams.iter().any(|team| team.is_named);
+    let is_quick = |startup: &Dist| !startup.is_random() && startup.median() < Duration::MINUTE.times(4);
+    let may_fail = |it: &Behaviour| it.start_failure_rate + it.broken_rate > 0.0 || !it.startup.iter().all(is_quick);
     Designs {
+        may_time_out: scenario.behaviours.values().any(may_fail)
+            || scenario.rents_nodes()
+            || !scenario.events.is_empty(),
         sharing: Sharing::ALL[all_or_first(has_teams, Sharing::ALL.len())].to_vec(),
         quota: QuotaRule::ALL.iter().copied().filter(|&rule| has_queues || rule != QuotaRule::AsToday).collect(),
         levels: levels.into_iter().filter(|each| each.1).map(|each| each.0).collect(),

@@ -62,7 +62,7 @@ pub fn shares(design: &Design, teams: &[Team], resource: ResourceId, main: Resou
     let by_use = by_use.unwrap_or_else(|| vec![equal; teams.len()]);
     let mut shares = match design.quota {
         QuotaRule::ByUse => by_use,
-        QuotaRule::Mixed => by_use.into_iter().map(|share| (share + equal) / 2.0).collect(),
+        QuotaRule::ByRootOfUse => normalized(by_use.iter().map(|share| share.sqrt())).unwrap_or(by_use),
         QuotaRule::Equal => vec![equal; teams.len()],
         QuotaRule::HalfInCohort => vec![equal / 2.0; teams.len()],
         QuotaRule::InCohort => vec![0.0; teams.len()],

@@ -24,7 +24,8 @@ pub struct Objective {
 
 pub enum Goal {
     Figure(Figure),
-    /// Short delays for small and large jobs alike: the geometric mean of `delay_mean` and `delay_mean_by_work`.
+    /// Short delays for small and large jobs alike: `delay_mean` and `delay_mean_by_work`, each as a share of the
+    /// baseline's.
     Delays,
     /// The value of a varied key itself, such as a node count: the axis, and a number for each of its values.
     Setting(usize, Vec<f64>),

@@ -42,16 +42,22 @@ pub const fn of_main(figure: OfResource) -> Figure {
 
 /// The mean of one of [`TOTALS`].
 pub fn mean_total(total: &Figure, readings: &[PairedRun]) -> Option<f64> {
-    let index = TOTALS.iter().position(|each| each == total)?;
+    let index = position(total)?;
     readings.iter().map(|reading| reading.totals[index]).collect::<Estimate>().mean()
 }
 
 /// The value of `Goal::Delays`. A minute is added to each delay, so that seconds decide nothing, and each lost
 /// workload multiplies the whole, so that no design gains by losing one.
-fn delays(measured: &Measured) -> f64 {
-    let figure = |metric| measured.windowed[metric].at(measured.ending.time).unwrap_or(0.0);
-    let [mean, by_work] = [Metric::DelayMean, Metric::DelayMeanByWork].map(|metric| figure(metric) + 60.0);
-    (mean * by_work).sqrt() * (1.0 + figure(Metric::Lost))
+fn delays(totals: &RunTotals<Option<f64>>, baseline: &RunTotals<Option<f64>>) -> f64 {
+    let of = |totals: &RunTotals<Option<f64>>, metric| position(&flat(metric)).and_then(|at| totals[at]).unwrap_or(0.0);
+    let ratio = |metric| (of(totals, metric) + 60.0) / (of(baseline, metric) + 60.0);
+    // The fourth powers let the worse of the two ratios decide, and the better one break a near tie.
+    let powers = [Metric::DelayMean, Metric::DelayMeanByWork].map(|metric| libm::pow(ratio(metric), 4.0));
+    (powers[0] + powers[1]).sqrt().sqrt() * (1.0 + of(totals, Metric::Lost))
+}
+
+fn position(total: &Figure) -> Option<usize> {
+    TOTALS.iter().position(|each| each == total)
 }
 
 /// One run's figures, for any end of the window.
@@ -59,8 +65,9 @@ fn delays(measured: &Measured) -> f64 {
 pub struct Record {
     ending: Ending,
     least_window_end: Time,
-    /// The goal's figure for each group that it names, or the value of the key that is the goal.
-    goal: WindowedValues,
+    /// The goal's figure for each group that it names, or the value of the key that is the goal. `None` for
+    /// `Goal::Delays`, which needs the baseline's run.
+    goal: Option<WindowedValues>,
     maximize: bool,
     /// One reading for each requirement.
     figures: Vec<WindowedValues>,
@@ -74,13 +81,13 @@ impl Record {
             ending: measured.ending,
             least_window_end: measured.least_window_end(),
             goal: match &objective.goal {
-                Goal::Figure(figure) => measured.read(figure),
-                Goal::Delays => WindowedValues::fixed(Some(delays(measured))),
-                Goal::Setting(axis, numbers) => WindowedValues::fixed(point.map(|point| numbers[point[*axis]])),
-                Goal::Nodes => WindowedValues::fixed(Some(Stock::of(measured.scenario).nodes())),
-                Goal::Gpus => WindowedValues::fixed(
+                Goal::Figure(figure) => Some(measured.read(figure)),
+                Goal::Delays => None,
+                Goal::Setting(axis, numbers) => Some(WindowedValues::fixed(point.map(|point| numbers[point[*axis]]))),
+                Goal::Nodes => Some(WindowedValues::fixed(Some(Stock::of(measured.scenario).nodes()))),
+                Goal::Gpus => Some(WindowedValues::fixed(
                     measured.scenario.clusters().map(|each| held_by(each.pools.ids(), each)).sum(),
-                ),
+                )),
             },
             maximize: objective.maximize,
             figures: objective.requirements.iter().map(|each| measured.read_for(&each.constraint)).collect(),
@@ -143,7 +150,11 @@ impl PairedRun {
             BaselineFigures { figures, totals, groups: GroupRun::pair_all(&run.groups, &baseline.groups, ends) }
         });
         let (figures, totals) = run.figures_at(end);
-        PairedRun { goal: run.worst(&run.goal, end), figures, totals, against, window, record: Some(run), baseline }
+        let goal = match &run.goal {
+            Some(values) => run.worst(values, end),
+            None => against.as_ref().map(|against| delays(&totals, &against.totals)),
+        };
+        PairedRun { goal, figures, totals, against, window, record: Some(run), baseline }
     }
 
     /// Measures both runs again if `window` is later than the current end. Returns whether it did.
@@ -160,7 +171,7 @@ impl PairedRun {
 
     /// The baseline's value of one of [`TOTALS`].
     pub fn baseline_total(&self, total: &Figure) -> Option<f64> {
-        self.against.as_ref()?.totals[TOTALS.iter().position(|each| each == total)?]
+        self.against.as_ref()?.totals[position(total)?]
     }
 
     /// Whether the run, on its own, would be measured up to another time.

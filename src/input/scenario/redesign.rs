@@ -13,8 +13,9 @@ use crate::input::trace::TraceSpec;
 use crate::input::{Code, Diagnostic, Override, Place, Source};
 use crate::model::{Duration, SharedSort, Time};
 
-/// The share of the log's jobs from which a plan is designed.
+/// The share of the log's time from which a plan is designed, and the least share of the jobs that each part has.
 const EARLIER_SHARE: f64 = 2.0 / 3.0;
+const LEAST_JOBS: f64 = 0.2;
 /// The events that name no workload, no flavor and no queue, and so hold under any queues.
 const EVENTS_OF_NODES: [&str; 5] = ["loseNode", "scale", "taintNode", "cordonNode", "kueue"];
 
@@ -67,8 +68,10 @@ fn is_replaced(object: &Node) -> bool {
 fn split(mut submits: Vec<Time>) -> Option<Time> {
     submits.retain(|&submit| submit != Time::NEVER);
     submits.shared_sort();
-    let (first, at) = (*submits.first()?, (submits.len() as f64 * EARLIER_SHARE) as usize);
-    submits[at..].iter().map(|submit| Time(submit.0 / 1000 * 1000)).find(|&second| second > first)
+    let (first, last, spare) = (*submits.first()?, submits.len() - 1, (submits.len() as f64 * LEAST_JOBS) as usize);
+    let wanted = (first + (submits[last] - first).scaled(EARLIER_SHARE)).clamp(submits[spare], submits[last - spare]);
+    let mut later = submits.into_iter().filter(|&submit| submit >= wanted);
+    later.find_map(|submit| Some(Time(submit.0 / 1000 * 1000)).filter(|&second| second > first))
 }
 
 impl Source {
