@@ -19,6 +19,8 @@ const PUBLIC: &[(&str, &str, &str, &str)] = &[
     ("Philly, one job", "philly", "explain", "62254"),
     ("Philly, 6 variants on 5 seeds", "philly", "compare", ""),
     ("Philly, 30 runs", "philly", "tune", "--budget 30"),
+    ("Philly's first six weeks, with no queues", "philly-early", "plan", ""),
+    ("Philly, from its own queues", "philly", "plan", ""),
     ("Philly, 100 futures", "philly", "forecast", ""),
 ];
 

@@ -108,6 +108,9 @@ pub const SHAPES: &[Shape] = &[
     shape("many-teams", (20, "queues"), "`tune` of quotas and limits, in 30 runs",
         |n| Load::teams(n, 64, in_cohort()).jobs(FEW_SIZES.training().queues(n).arriving(64 * n, 0.9).draw(10 * n)))
         .timing("tune scenario.json --search quotas,limits --budget 30"),
+    shape("plan-teams", (10, "teams"), "`plan`, with 200 jobs and eight nodes for each team",
+        |n| Load::new(Vec::new()).nodes(8 * n, json!({})).jobs(FEW_SIZES.training().queues(n).arriving(64 * n, 0.9).draw(200 * n)))
+        .timing("plan scenario.json"),
 ];
 
 fn in_cohort() -> Value {

@@ -31,6 +31,8 @@ mod merge;
 mod nodes;
 mod out_folder;
 mod perfetto;
+mod plan;
+mod plan_properties;
 mod policies;
 mod recordings;
 mod releases;
