@@ -56,7 +56,8 @@ fn a_requirement_gets_its_team_quota_to_reclaim() {
 
 #[test]
 fn a_requirement_that_nothing_meets_is_said_to_be_missed() {
-    plan(&prod_behind_batch(), "--nodes 1x8 --require 'delay_mean<=1s'").prints("It misses a requirement: delay_mean is");
+    plan(&prod_behind_batch(), "--nodes 1x8 --require 'delay_mean<=1s'")
+        .prints("It misses a requirement: delay_mean is");
 }
 
 #[test]
@@ -64,7 +65,8 @@ fn the_later_part_of_the_log_has_no_say_in_the_design() {
     let sandbox = prod_behind_batch();
     plan(&sandbox, "--nodes 1x8");
     let (queues, figures) = (sandbox.read("plan/queues.yaml"), design(&sandbox, "plan"));
-    let longer = |line: &str| if line.starts_with("job-5") { line.replace("10h", "30h") } else { line.to_owned() } + "\n";
+    let longer =
+        |line: &str| if line.starts_with("job-5") { line.replace("10h", "30h") } else { line.to_owned() } + "\n";
     sandbox.write("jobs.csv", String::from_iter(sandbox.read("jobs.csv").lines().map(longer)));
     plan(&sandbox, "--nodes 1x8");
     assert_eq!(sandbox.read("plan/queues.yaml"), queues);
@@ -74,7 +76,8 @@ fn the_later_part_of_the_log_has_no_say_in_the_design() {
 #[test]
 fn the_same_bytes_on_any_number_of_threads() {
     let sandbox = prod_behind_batch();
-    let files = ["1", "3"].map(|threads| (plan(&sandbox, &format!("--nodes 1x8 -j {threads}")).stdout, sandbox.files("plan")));
+    let files =
+        ["1", "3"].map(|threads| (plan(&sandbox, &format!("--nodes 1x8 -j {threads}")).stdout, sandbox.files("plan")));
     assert!(files[0] == files[1]);
 }
 
@@ -91,7 +94,10 @@ fn with_queues_of_its_own_the_plan_hurts_nobody() {
 fn queues_that_nothing_beats_are_kept() {
     let sandbox = daily(&[("a", 0, 2, 1), ("b", 10, 2, 1)]);
     plan(&sandbox, "--nodes 2x8");
-    sandbox.run("plan -f plan/queues.yaml --trace jobs.csv --nodes 2x8 --out again").exits(0).prints("Keep your queues");
+    sandbox
+        .run("plan -f plan/queues.yaml --trace jobs.csv --nodes 2x8 --out again")
+        .exits(0)
+        .prints("Keep your queues");
 }
 
 #[test]
@@ -99,7 +105,9 @@ fn teams_get_valid_names_and_the_log_still_finds_them() {
     let sandbox = daily(&[("Vision_Lab", 0, 2, 1), ("言語", 10, 2, 1), ("=cmd|x", 20, 1, 1), ("0123", 30, 1, 1)]);
     plan(&sandbox, "--nodes 2x8");
     let queues = sandbox.read("plan/queues.yaml");
-    assert!(["name: vision-lab", "name: cmd-x", "name: team-", "team Vision_Lab"].iter().all(|text| queues.contains(text)));
+    assert!(
+        ["name: vision-lab", "name: cmd-x", "name: team-", "team Vision_Lab"].iter().all(|text| queues.contains(text))
+    );
     assert_eq!(sandbox.run("validate plan/queues.yaml plan/kueue-config.yaml").exits(0).stderr, "");
     let run = sandbox.run("run -f plan/queues.yaml -f plan/kueue-config.yaml --trace jobs.csv --nodes 2x8 --out out");
     assert_eq!((run.exits(0).stderr, sandbox.json("out/summary.json")["finished"].as_u64()), (String::new(), Some(24)));
@@ -127,7 +135,8 @@ fn each_kind_of_node_is_a_flavor_unless_a_job_needs_them_all() {
 
 #[test]
 fn priorities_get_classes() {
-    let sandbox = Sandbox::with("jobs.csv", "submit,runtime,nvidia.com/gpu,priority\n0,1h,1,-5\n1h,1h,1,100\n2h,1h,1,-5\n");
+    let sandbox =
+        Sandbox::with("jobs.csv", "submit,runtime,nvidia.com/gpu,priority\n0,1h,1,-5\n1h,1h,1,100\n2h,1h,1,-5\n");
     plan(&sandbox, "--nodes 1x8");
     let queues = sandbox.read("plan/queues.yaml");
     assert!(queues.contains("name: priority-minus-5") && queues.contains("value: 100"), "{queues}");
@@ -136,7 +145,8 @@ fn priorities_get_classes() {
 #[test]
 fn listed_workloads_and_a_log_with_one_instant_are_planned_too() {
     let nodes = "nodes: [{name: n, count: 1, allocatable: {cpu: 4}}]\ndefaults: {requests: {cpu: 3}, runtime: 1h}";
-    let sandbox = Sandbox::with("s.yaml", format!("{nodes}\nworkloads: [{{}}, {{submit: 1m}}, {{submit: 5h}}, {{submit: 5h}}]"));
+    let sandbox =
+        Sandbox::with("s.yaml", format!("{nodes}\nworkloads: [{{}}, {{submit: 1m}}, {{submit: 5h}}, {{submit: 5h}}]"));
     sandbox.run("plan s.yaml --out plan").exits(0).prints("first 2 jobs. The figures are from the 2 jobs");
     sandbox.run("run plan/pick.yaml --out out").exits(0).prints("2 workloads");
     sandbox.write("s.yaml", format!("{nodes}\nworkloads: [{{}}, {{}}]"));

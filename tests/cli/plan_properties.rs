@@ -37,7 +37,8 @@ fn nodes(rng: &mut ChaCha8Rng) -> Vec<Value> {
 /// Every job fits the nodes. The last team comes only at the end of the log, with a job as large as a whole pool.
 fn log(rng: &mut ChaCha8Rng, most_pods: u64) -> String {
     let teams = &["vision", "Speech_Lab", "7", "ads.ranking"][..rng.random_range(1..=4)];
-    let (mut log, mut submit, priorities) = (format!("submit,queue,pods,{GPU},cpu,runtime,priority\n"), 0, rng.random_range(1..4));
+    let (mut log, mut submit, priorities) =
+        (format!("submit,queue,pods,{GPU},cpu,runtime,priority\n"), 0, rng.random_range(1..4));
     for _ in 0..rng.random_range(20..80) {
         submit += rng.random_range(0..1800);
         let (team, gpus) = (teams.choose(rng).unwrap(), *[1, 1, 2, 4, 8].choose(rng).unwrap());
@@ -56,7 +57,9 @@ fn units(quantity: &Value) -> f64 {
 fn check_quotas(objects: &[Value], nodes: &[Value]) {
     let mut sums = BTreeMap::<_, f64>::new();
     let flavors = objects.iter().flat_map(|object| object["spec"]["resourceGroups"][0]["flavors"].as_array()).flatten();
-    for (flavor, quota) in flavors.flat_map(|it| it["resources"].as_array().unwrap().iter().map(move |quota| (it, quota))) {
+    for (flavor, quota) in
+        flavors.flat_map(|it| it["resources"].as_array().unwrap().iter().map(move |quota| (it, quota)))
+    {
         assert_eq!(units(&quota["nominalQuota"]).fract(), 0.0, "{quota}");
         let key = [&flavor["name"], &quota["name"]].map(|name| name.as_str().unwrap());
         *sums.entry(key).or_default() += units(&quota["nominalQuota"]);
@@ -98,7 +101,10 @@ fn a_plan_is_valid_fits_its_nodes_loses_nothing_and_gives_its_figures() {
             sandbox.run(&format!("run {file} --summary-only --out out")).exits(0);
             let summary = sandbox.json("out/summary.json");
             for column in ["delay_mean", "delay_mean_by_work", "delay_p95", "lost", "preemptions", "timeouts"] {
-                assert!((summary[column].as_f64().unwrap() - figure(promised, column)).abs() < 0.01, "{file}: {column}");
+                assert!(
+                    (summary[column].as_f64().unwrap() - figure(promised, column)).abs() < 0.01,
+                    "{file}: {column}"
+                );
             }
         }
     }

@@ -173,12 +173,16 @@ impl Designs {
     }
 
     /// A ClusterQueue per team, with quota by past use and reclaiming. For one team that is one ClusterQueue.
-    pub fn recipe(&self) -> Point {
+    pub fn recipe(&self, levels: Levels) -> Design {
+        Design { levels, ..self.at(&self.near_recipe()) }
+    }
+
+    fn near_recipe(&self) -> Point {
         self.point(Sharing::Reclaiming, QuotaRule::ByUse, Levels::None, Within::Never, Favour::None)
     }
 
     /// The search begins with each way of sharing, and then changes one choice at a time.
-    pub fn grid(&self, baseline_is_recipe: bool) -> SearchGrid<'_> {
+    pub fn grid(&self, baseline: Option<Design>) -> SearchGrid<'_> {
         let plain = |sharing, quota, levels| self.point(sharing, quota, levels, Within::Never, Favour::None);
         let mut starts = vec![plain(Sharing::OneQueue, QuotaRule::ByUse, Levels::None)];
         for &sharing in &self.sharing {
@@ -192,7 +196,8 @@ impl Designs {
         let own = [self.sharing.len(), self.quota.len(), self.levels.len(), self.within.len(), self.favour.len()];
         let sizes = [own, [self.limits.len(), 2, TIMEOUTS.len(), 2, BACKOFFS.len()]].concat();
         let allows = Box::new(|point: &[usize]| self.allows(point));
-        SearchGrid { sizes, home: baseline_is_recipe.then(|| self.recipe()), starts, allows }
+        let home = Some(self.near_recipe()).filter(|point| Some(self.at(point)) == baseline);
+        SearchGrid { sizes, home, starts, allows }
     }
 
     /// Leaves out the designs that repeat another, and those that never come to rest.

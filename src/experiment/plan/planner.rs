@@ -1,30 +1,19 @@
 //! Runs `plan`: searches designs on the earlier part of a log, and measures the best on the later part.
 
-use std::borrow::Cow;
-
-use rustc_hash::FxHashSet;
-
-use super::design::{Design, Designs, Favour, Levels, Limits, QuotaRule, Sharing, Within};
+use super::design::{Design, Designs};
 use super::flavors::Flavors;
 use super::objects::{CommentedObject, Layout};
 use super::shortlist::{self, Tried};
 use super::teams::{self, Team};
-use crate::analysis::metrics::main_resource;
-use crate::analysis::preflight;
+use super::{goal, options};
 use crate::analysis::samples::{Sampler, Samples, share_lanes};
 use crate::experiment::randomness::{draws_anything, is_plainly_random};
-use crate::experiment::tune::{
-    Effect, FRESH_OFFSET, Goal, Objective, PairedRun, Pairing, Search, TuneOptions, TuneRun,
-};
+use crate::experiment::tune::{Effect, FRESH_OFFSET, Goal, Objective, PairedRun, Pairing, Search, TuneRun};
 use crate::experiment::{
-    Requirement, RunError, Simulation, Tolerance, Warning, Workers, WorkloadGroups, measure, preflight_warnings,
+    RunError, Simulation, Tolerance, Warning, Workers, WorkloadGroups, measure, preflight_warnings,
 };
-use crate::input::fields::identity::valid_name;
 use crate::input::{Diagnostic, LogPart, Override, Redesign, Redesigned};
-use crate::model::{
-    AsStr, Behaviour, Bound, Constraint, Dist, Duration, Figure, FigureKind, GroupBy, GroupSelector, Metric, Object,
-    Placement, Release, Scenario, worded,
-};
+use crate::model::{GroupBy, Object, Placement, Scenario, worded};
 
 pub const HIGHER_LOAD: f64 = 1.5;
 /// The seeds of the later part, where the seed matters.
@@ -80,6 +69,7 @@ pub struct Planner<'a> {
     layout: Layout<'a>,
     designs: Designs,
     objective: Objective,
+    recipe: Design,
     /// `None` is the scenario's own queues.
     baseline: Option<Design>,
     budget: usize,
@@ -117,55 +107,21 @@ pub struct Plan<'a> {
 /// One scenario to run: a design, or the scenario's own queues, with any further change.
 type Setup = (Option<Design>, Vec<Override>);
 
-fn check(scenario: &Scenario, flavors: &Flavors) -> Result<(), Diagnostic> {
-    let main = main_resource(scenario);
-    let (error, fix) = if scenario.workloads.is_empty() {
-        ("a plan needs a job log".into(), "give one with --trace".into())
-    } else if flavors.list.is_empty() {
-        (
-            "a plan needs the nodes".into(),
-            "give them, as in --nodes 64x8, or --nodes with the output of sinfo or a CSV".into(),
-        )
-    } else if scenario.settings.release < Release::new(15, 0) {
-        (
-            format!("a plan is written in Kueue's v1beta2, which {} lacks", scenario.settings.release),
-            "set `release` to 0.15 or later".into(),
-        )
-    } else if flavors
-        .covered
-        .iter()
-        .position(|&id| id == main)
-        .is_none_or(|at| flavors.list.iter().all(|it| it.amounts[at].0 == 0))
-    {
-        let name = &scenario.names.resources[main];
-        (
-            format!("the jobs ask for {name}, and the nodes do not say how much of it they have"),
-            format!("give --nodes a list in which every node has its {name}"),
-        )
-    } else {
-        return Ok(());
-    };
-    let (error, fix): (String, String) = (error, fix);
-    Err(Diagnostic::error(error).help(fix))
-}
-
 impl<'a> Planner<'a> {
     pub fn new(redesign: &'a Redesign<'a>, options: &PlanOptions) -> Result<Planner<'a>, Diagnostic> {
         let (whole, mut warnings) = (&redesign.whole.scenario, redesign.whole.warnings.clone());
         let flavors = Flavors::of(whole, true);
-        check(whole, &flavors)?;
+        options::check(whole, &flavors)?;
         let teams = teams::teams(&redesign.whole, &redesign.resolve(LogPart::Earlier, None, &[])?, &mut warnings);
         let mut layout = Layout::new(redesign, flavors, teams);
-        let objective = objective(redesign, options)?;
+        let objective = goal::objective(redesign, options)?;
         let of_goal = if let Goal::Figure(figure) = &objective.goal { Some(figure) } else { None };
         let figures = objective.requirements.iter().map(|each| &each.constraint.figure).chain(of_goal);
         for selector in figures.filter_map(|figure| figure.selector.as_ref()).filter(|it| it.by == GroupBy::Queue) {
             let name = selector.name.as_deref().and_then(|name| name.rsplit('/').next());
             layout.teams.iter_mut().for_each(|team| team.is_named |= name == Some(&team.name));
         }
-        let designs = designs(&layout, !options.require.is_empty());
-        let recipe = designs.at(&designs.recipe());
-        let layout = with_room_for_all(layout, &recipe)?;
+        let (layout, designs, recipe) = options::on_offer(layout, !options.require.is_empty())?;
         let has_checks = |object: &Object| matches!(object, Object::ClusterQueue(_, spec) if !spec.checks.is_empty());
         if whole.objects.iter().any(has_checks) {
             let warning = Diagnostic::warning("your ClusterQueues have admission checks, and the plan's have none");
@@ -179,6 +135,7 @@ impl<'a> Planner<'a> {
             redesign,
             layout,
             designs,
+            recipe,
             objective,
         })
     }
@@ -231,7 +188,7 @@ impl<'a> Planner<'a> {
         let design = |point: Option<&[usize]>| point.map(|point| self.designs.at(point)).or(self.baseline);
         let run =
             |point: Option<&[usize]>, offset| self.run(LogPart::Earlier, &(design(point), Vec::new()), &roster, offset);
-        let grid = self.designs.grid(self.baseline.is_some());
+        let grid = self.designs.grid(self.baseline);
         let tuning =
             Search::new(&self.objective, &grid, |tasks: &_| pairing.evaluate(tasks, &run)).run(self.budget, true)?;
         let mut tried = Vec::from_iter(
@@ -277,8 +234,10 @@ impl<'a> Planner<'a> {
                 }
             }
         }
-        let (pick, recipe) = (choices[0].design, Some(self.designs.at(&self.designs.recipe())));
-        let alternatives = shortlist::alternatives(&tried, &[pick, self.baseline, recipe], &earlier_roster).into_iter();
+        let (pick, recipe) = (choices[0].design, Some(self.recipe));
+        let alternatives =
+            shortlist::alternatives(&tried, &[pick, self.baseline, recipe], &earlier_roster, &self.objective)
+                .into_iter();
         let recipe = (self.redesign.has_queues && pick != recipe).then_some((Role::Recipe, recipe));
         let others = Vec::from_iter(recipe.into_iter().chain(alternatives.map(|(role, design)| (role, Some(design)))));
         choices.extend(on_later(&others)?.into_iter().filter(|each| each.readings.iter().all(PairedRun::has_ended)));
@@ -337,107 +296,14 @@ impl<'a> Planner<'a> {
     /// A warning for each kind of job, in the whole log, that the nodes cannot run under any queues.
     pub fn warnings_of(&self, plan: &Plan) -> Result<Vec<Warning>, Diagnostic> {
         let earlier = self.scenario(LogPart::Earlier, &(plan.choices[0].design, Vec::new()))?;
-        let parts =
-            [Some(Cow::Owned(earlier)).filter(|_| self.redesign.split.is_some()), Some(Cow::Borrowed(&plan.later))];
-        Ok(parts.iter().flatten().flat_map(|part| Vec::from_iter(preflight_warnings(part))).collect())
+        let parts = Some(&earlier).filter(|_| self.redesign.split.is_some()).into_iter().chain([&plan.later]);
+        Ok(parts.flat_map(preflight_warnings).collect())
     }
-}
-
-fn objective(redesign: &Redesign, options: &PlanOptions) -> Result<Objective, Diagnostic> {
-    let &PlanOptions { goal, maximize, require, tolerance, budget } = options;
-    let goal_or_any = goal.or(Some("delay_mean"));
-    let of_tune = TuneOptions { goal: goal_or_any, maximize, require, vary: &[], search: &[], tolerance, budget };
-    let mut objective = Objective::new(&of_tune, &[], &redesign.whole.scenario)?;
-    if goal.is_none() {
-        objective.goal = Goal::Delays;
-    } else if !matches!(objective.goal, Goal::Figure(_)) {
-        return Err(Diagnostic::error("a plan keeps the nodes as they are")
-            .help("to size a cluster, use `tune --search nodes`"));
-    }
-    let of_goal = if let Goal::Figure(figure) = &mut objective.goal { Some(figure) } else { None };
-    for selector in objective
-        .requirements
-        .iter_mut()
-        .map(|each| &mut each.constraint.figure)
-        .chain(of_goal)
-        .flat_map(|it| &mut it.selector)
-    {
-        if selector.by == GroupBy::ClusterQueue && selector.name.is_some() {
-            return Err(Diagnostic::error("a plan has its own ClusterQueues")
-                .help("name the team, as in delay_p95[queue=prod]"));
-        }
-        if selector.by == GroupBy::Queue && !redesign.has_queues {
-            selector.name = selector.name.take().map(|name| if name.contains('/') { name } else { valid_name(&name) });
-        }
-    }
-    objective.is_cautious = redesign.has_queues;
-    if !redesign.has_queues && goal.is_none() && require.is_empty() {
-        let selector = Some(GroupSelector { by: GroupBy::Queue, name: None });
-        let figure = Figure { kind: FigureKind::Flat(Metric::DelayMean), selector };
-        let bound = Bound::Baseline { share: 1.0, amount: Duration::HOUR.seconds() };
-        let text = "no team's mean delay above twice that of the usual recipe plus 1h".into();
-        objective.requirements.push(Requirement { text, constraint: Constraint { figure, at_most: true, bound } });
-    }
-    Ok(objective)
-}
-
-fn designs(layout: &Layout, has_requirements: bool) -> Designs {
-    let (scenario, flavors, has_queues) =
-        (&layout.redesign.whole.scenario, &layout.flavors, layout.redesign.has_queues);
-    let has_priorities = FxHashSet::from_iter(scenario.shapes.values().map(|shape| shape.priority)).len() > 1;
-    let (has_teams, has_levels) = (layout.teams.len() > 1, !flavors.levels.is_empty());
-    let all_or_first = |is_all: bool, count: usize| 0..if is_all { count } else { 1 };
-    // A topology counts only the nodes that exist, so a pool that scales from zero would never grow.
-    let may_have_topology = flavors.needs_topology || !scenario.autoscales();
-    let levels = [
-        (Levels::None, !flavors.needs_topology),
-        (Levels::Hosts, may_have_topology && !(flavors.needs_topology && has_levels)),
-        (Levels::All, may_have_topology && has_levels),
-    ];
-    let within = [(Within::Never, true), (Within::LowerPriority, has_priorities), (Within::LowerOrNewer, true)];
-    let is_any_named = has_teams && layout.teams.iter().any(|team| team.is_named);
-    let is_quick = |startup: &Dist| !startup.is_random() && startup.median() < Duration::MINUTE.times(4);
-    let may_fail = |it: &Behaviour| it.start_failure_rate + it.broken_rate > 0.0 || !it.startup.iter().all(is_quick);
-    Designs {
-        may_time_out: scenario.behaviours.values().any(may_fail)
-            || scenario.rents_nodes()
-            || !scenario.events.is_empty(),
-        sharing: Sharing::ALL[all_or_first(has_teams, Sharing::ALL.len())].to_vec(),
-        quota: QuotaRule::ALL.iter().copied().filter(|&rule| has_queues || rule != QuotaRule::AsToday).collect(),
-        levels: levels.into_iter().filter(|each| each.1).map(|each| each.0).collect(),
-        within: within.into_iter().filter(|each| each.1).map(|each| each.0).collect(),
-        favour: Favour::ALL[all_or_first(is_any_named, Favour::ALL.len())].to_vec(),
-        // A limit keeps some job of the cluster's size from ever running, so there must be a reason for one.
-        limits: Limits::ALL[all_or_first(has_requirements || has_queues, Limits::ALL.len())].to_vec(),
-    }
-}
-
-/// Puts all nodes in one flavor if some job fits the nodes only so, since a job's pods all get one flavor.
-fn with_room_for_all<'a>(by_kind: Layout<'a>, design: &Design) -> Result<Layout<'a>, Diagnostic> {
-    if by_kind.flavors.list.len() == 1 {
-        return Ok(by_kind);
-    }
-    let redesign = by_kind.redesign;
-    let stuck = |layout: &Layout| -> Result<usize, Diagnostic> {
-        let count = |part| {
-            let scenario = redesign.resolve(part, Some(&layout.queues(design)), &[])?.scenario;
-            Ok(preflight::problems(&scenario).iter().map(|each| each.workloads.len()).sum::<usize>())
-        };
-        [LogPart::Earlier, LATER].into_iter().map(count).sum()
-    };
-    let stuck_by_kind = stuck(&by_kind)?;
-    let Layout { flavors, teams, .. } = by_kind;
-    let as_one = Layout::new(redesign, Flavors::of(&redesign.whole.scenario, false), teams);
-    Ok(if stuck_by_kind > 0 && stuck(&as_one)? < stuck_by_kind {
-        as_one
-    } else {
-        Layout::new(redesign, flavors, as_one.teams)
-    })
 }
 
 fn other_changes(scenario: &Scenario) -> Vec<(&'static str, Override)> {
     let lacks_checkpoints = scenario.behaviours.values().any(|behaviour| behaviour.checkpoint.is_none());
-    let spreads = scenario.placement == Placement::Spread && scenario.topologies.is_empty();
+    let spreads = scenario.placement == Placement::Spread;
     let all = [
         (lacks_checkpoints, "job owners save a checkpoint every 30m", "defaults.checkpoint", "30m"),
         (spreads, "kube-scheduler packs pods onto the fullest nodes", "placement", "pack"),

@@ -3,11 +3,12 @@
 use super::design::Design;
 use super::planner::Role;
 use crate::experiment::WorkloadGroups;
-use crate::experiment::tune::{Objective, Trial, flat, mean_total};
+use crate::experiment::tune::{Goal, Objective, Trial, flat, mean_total};
 use crate::model::{Metric, SharedSort};
 
-/// Designs whose goals are within this share of each other tie.
+/// Designs whose figures are within this share of each other tie.
 const TIE: f64 = 0.02;
+const DELAYS: [Metric; 2] = [Metric::DelayMean, Metric::DelayMeanByWork];
 
 /// A design and its run on the earlier part of the log. The scenario's own queues have no design.
 pub struct Tried {
@@ -17,17 +18,33 @@ pub struct Tried {
 
 /// Moves to the front the simplest of the designs that tie with the first. To keep one's own queues is simplest.
 pub fn simplest_first(tried: &mut [Tried], objective: &Objective) {
-    let key = |each: &Tried| (objective.shortfall(&each.trial.searched), objective.cost(&each.trial.searched[0]));
-    let (shortfall, Some(best)) = key(&tried[0]) else { return };
-    let ties =
-        |each: &Tried| matches!(key(each), (own, Some(cost)) if own <= shortfall && cost <= best + TIE * best.abs());
+    let figures = |each: &Tried| {
+        let runs = &each.trial.searched;
+        match objective.goal {
+            // A minute is added, so that a difference of seconds is a tie.
+            Goal::Delays => DELAYS.map(|metric| Some(mean_total(&flat(metric), runs)? + 60.0)),
+            _ => [objective.cost(&runs[0]); 2],
+        }
+    };
+    let (best, shortfall) = (figures(&tried[0]), objective.shortfall(&tried[0].trial.searched));
+    let is_near = |(own, best): (Option<f64>, &Option<f64>)| {
+        own.zip(*best).is_some_and(|(own, best)| own <= best + TIE * best.abs())
+    };
+    let ties = |each: &Tried| {
+        objective.shortfall(&each.trial.searched) <= shortfall && figures(each).into_iter().zip(&best).all(is_near)
+    };
     let tying = (0..tried.len()).filter(|&at| ties(&tried[at]));
     let simplest = tying.min_by_key(|&at| tried[at].design.map(|design| design.complexity())).unwrap_or(0);
     tried[..=simplest].rotate_right(1);
 }
 
 /// Up to two designs that are each the best in some way, and are none of `shown`.
-pub fn alternatives(tried: &[Tried], shown: &[Option<Design>], roster: &WorkloadGroups) -> Vec<(Role, Design)> {
+pub fn alternatives(
+    tried: &[Tried],
+    shown: &[Option<Design>],
+    roster: &WorkloadGroups,
+    objective: &Objective,
+) -> Vec<(Role, Design)> {
     let total = |metric, each: &Tried| mean_total(&flat(metric), &each.trial.searched);
     let least_lost = tried.iter().filter_map(|each| total(Metric::Lost, each)).fold(f64::INFINITY, f64::min);
     let sound = Vec::from_iter(tried.iter().filter(|each| total(Metric::Lost, each) == Some(least_lost)));
@@ -38,20 +55,25 @@ pub fn alternatives(tried: &[Tried], shown: &[Option<Design>], roster: &Workload
     let has_teams = roster.queue_groups().nth(1).is_some();
     let figure = |role, each: &Tried| match role {
         Role::Fairest => worst_team(each).filter(|_| has_teams),
-        Role::NeverPreempts => each.design.filter(|design| !design.preempts()).map(|_| 0.0),
+        Role::NeverPreempts => {
+            each.design.filter(|design| !design.preempts()).and(objective.cost(&each.trial.searched[0]))
+        }
         Role::BestForSmall => total(Metric::DelayMean, each),
         Role::BestForLarge => total(Metric::DelayMeanByWork, each),
-        _ => each.design.filter(|design| !shown.contains(&Some(*design))).map(|_| 0.0),
+        _ => Some(0.0),
     };
-    let mut found: Vec<(Role, Design)> = Vec::new();
-    for role in
-        [Role::Fairest, Role::NeverPreempts, Role::BestForLarge, Role::BestForSmall, Role::RunnerUp, Role::RunnerUp]
-    {
-        let mut ranked = Vec::from_iter(sound.iter().filter_map(|each| Some((figure(role, each)?, each.design?))));
+    // Two designs that share the quota alike and give the same delays are no choice.
+    let essence = |each: &Tried| (each.design.map(|design| design.sharing), DELAYS.map(|metric| total(metric, each)));
+    let mut seen = Vec::from_iter(tried.iter().filter(|each| shown.contains(&each.design)).map(essence));
+    let mut found = Vec::new();
+    for role in [Role::Fairest, Role::NeverPreempts, Role::BestForLarge, Role::BestForSmall, Role::RunnerUp] {
+        let mut ranked = Vec::from_iter(sound.iter().filter_map(|&each| Some((figure(role, each)?, each))));
         ranked.shared_sort_by(|a, b| a.0.total_cmp(&b.0));
-        let is_new = |design: &Design| !shown.contains(&Some(*design)) && found.iter().all(|each| each.1 != *design);
-        let mut best = ranked.into_iter().map(|each| each.1).take(if role == Role::RunnerUp { 3 } else { 1 });
-        found.extend(best.find(is_new).map(|design| (role, design)));
+        let mut best = ranked.into_iter().map(|each| each.1).take(if role == Role::RunnerUp { usize::MAX } else { 1 });
+        if let Some(each) = best.find(|each| !seen.contains(&essence(each))) {
+            seen.push(essence(each));
+            found.extend(each.design.map(|design| (role, design)));
+        }
     }
     found.truncate(2);
     found

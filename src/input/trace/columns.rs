@@ -85,7 +85,9 @@ pub fn resolve(
         }
         // Mapping a resource's column to another resource renames it.
         let takes_it = |column: &MappedColumn| column.index == Some(index) && column.target.is_size();
-        if !(target.is_size() && columns.iter().any(takes_it)) {
+        // Logs use the name `cluster` for other things too, such as a team's share of one.
+        let means_other = target.name() == "cluster" && columns.iter().any(|column| column.index == Some(index));
+        if !(means_other || target.is_size() && columns.iter().any(takes_it)) {
             columns.push(MappedColumn::new(header, target, Some(index), mapping.clone())?);
         }
     }

@@ -1,7 +1,7 @@
 //! Words what `plan` was asked, its answer, and how to apply it.
 
 use super::files::{CONFIGURATION, QUEUES};
-use crate::experiment::plan::{HIGHER_LOAD, Plan};
+use crate::experiment::plan::{HIGHER_LOAD, NOBODY_FAR_BEHIND, Plan};
 use crate::experiment::tune::{Goal, PairedRun, flat, mean_total};
 use crate::input::fields::identity::DEFAULT_NAMESPACE;
 use crate::model::{Metric, Time};
@@ -113,7 +113,9 @@ impl Plan<'_> {
                 show(worst.bound.mean())
             ))
         };
-        self.objective.requirements.iter().enumerate().filter_map(miss).collect()
+        // Whom the plan hurts is told apart, so the bound that nobody asked for needs no sentence.
+        let asked = self.objective.requirements.iter().enumerate().filter(|(_, each)| each.text != NOBODY_FAR_BEHIND);
+        asked.filter_map(miss).collect()
     }
 
     fn at_higher_load(&self) -> String {

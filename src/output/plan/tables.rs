@@ -36,13 +36,20 @@ impl Plan<'_> {
                 words::or_dash(delays.reduce(f64::max), words::duration)
             });
         }
-        table.finish(match self.pick().readings.len() {
-            1 => format!("The plan and the others that were considered, on seed {}.", self.first_seed),
-            seeds => format!(
-                "The plan and the others that were considered. Means over {seeds} seeds from {}.",
-                self.first_seed
-            ),
-        })
+        table.text(format!("hurts, beside {}", self.baseline().role.word()), |choice| {
+            match losses::hurt(&choice.effect.harm, &self.roster).len() {
+                _ if choice.design == self.baseline().design => String::new(),
+                0 => "nobody".into(),
+                groups => words::counted(groups, "group"),
+            }
+        });
+        let seeds = match self.pick().readings.len() {
+            1 => format!("on seed {}", self.first_seed),
+            seeds => format!("as means over {seeds} seeds from {}", self.first_seed),
+        };
+        table.finish(format!(
+            "The designs that stood out on the earlier part, with their figures on the later, {seeds}."
+        ))
     }
 
     pub(super) fn choices_in_words(&self) -> Block {
@@ -68,7 +75,7 @@ impl Plan<'_> {
         let mut table = TextTable::of(&rows).first(MOST_TEAMS);
         table.text("team", |(team, _)| team.name.to_owned());
         table.figure("jobs", |(team, _)| words::count(team.workloads as u64));
-        let baseline = self.baseline();
+        let baseline = if self.keeps_baseline() { self.pick() } else { self.baseline() };
         for choice in [baseline].into_iter().chain(self.shown().into_iter().filter(|it| it.design != baseline.design)) {
             table.figure(choice.role.word(), |(team, _)| {
                 let delay = words::or_dash(of_group(choice, team.index, Metric::DelayMean), words::duration);
@@ -118,7 +125,6 @@ impl Plan<'_> {
                 .iter()
                 .map(|it| (it.what, format!("--set {}", it.set), std::slice::from_ref(&it.reading))),
         );
-        rows.retain(|row| row.1.is_empty() || row.2[0].totals != own[0].totals);
         let mut table = TextTable::of(&rows);
         table.text("change", |row| row.0.to_owned());
         for metric in [Metric::DelayMean, Metric::DelayMeanByWork] {
