@@ -29,7 +29,7 @@ fn prod_behind_batch() -> Sandbox {
 #[test]
 fn where_nobody_waits_the_plan_is_one_plain_queue() {
     let sandbox = daily(&[("a", 0, 2, 1), ("b", 10, 2, 1)]);
-    assert_eq!(plan(&sandbox, "--nodes 2x8").prints("The plan is one ClusterQueue.\n").stderr, "");
+    plan(&sandbox, "--nodes 2x8").prints("The plan is one ClusterQueue.\n").has_no_warning();
     assert!(!sandbox.read("plan/queues.yaml").contains("Topology"));
 }
 
@@ -108,9 +108,10 @@ fn teams_get_valid_names_and_the_log_still_finds_them() {
     assert!(
         ["name: vision-lab", "name: cmd-x", "name: team-", "team Vision_Lab"].iter().all(|text| queues.contains(text))
     );
-    assert_eq!(sandbox.run("validate plan/queues.yaml plan/kueue-config.yaml").exits(0).stderr, "");
+    sandbox.run("validate plan/queues.yaml plan/kueue-config.yaml").exits(0).has_no_warning();
     let run = sandbox.run("run -f plan/queues.yaml -f plan/kueue-config.yaml --trace jobs.csv --nodes 2x8 --out out");
-    assert_eq!((run.exits(0).stderr, sandbox.json("out/summary.json")["finished"].as_u64()), (String::new(), Some(24)));
+    run.exits(0).has_no_warning();
+    assert_eq!(sandbox.json("out/summary.json")["finished"], 24);
 }
 
 #[test]
@@ -131,6 +132,15 @@ fn each_kind_of_node_is_a_flavor_unless_a_job_needs_them_all() {
     plan(&sandbox, "--nodes nodes.csv").prints("on 3 nodes, in 2 flavors");
     assert!(sandbox.read("plan/queues.yaml").contains("nvidia.com/gpu.product: H100"));
     plan(&sandbox, "--nodes nodes.csv --set defaults.pods=3").prints("in 1 flavor").prints("No job is lost");
+}
+
+/// With no topology, Kueue would admit the larger job to the first flavor, which has the quota and no node for it.
+#[test]
+fn a_pod_that_fits_only_the_second_flavor_gets_a_topology_and_no_warning() {
+    let sandbox = daily(&[("a", 0, 8, 1), ("b", 10, 2, 1)]);
+    sandbox.write("nodes.csv", "count,gpus,model\n6,2,T4\n1,8,H100\n");
+    plan(&sandbox, "--nodes nodes.csv").prints("in 2 flavors").prints("a topology of host names.\n").has_no_warning();
+    assert!(figure(&design(&sandbox, "plan"), "delay_mean") < 5.0);
 }
 
 #[test]

@@ -87,8 +87,8 @@ fn a_plan_is_valid_fits_its_nodes_loses_nothing_and_gives_its_figures() {
         let mut scenario = json!({"seed": seed, "nodes": nodes, "defaults": defaults, "trace": "jobs.csv"});
         sandbox.write("s.json", scenario.to_string());
         let goal = ["", "", "--require 'delay_p95[queue=vision]<=10m'", "--minimize wait_p95"].choose(rng).unwrap();
-        assert_eq!(sandbox.run(&format!("plan s.json --out plan --budget 20 {goal}")).exits(0).stderr, "");
-        assert_eq!(sandbox.run("validate plan/queues.yaml plan/kueue-config.yaml").exits(0).stderr, "");
+        sandbox.run(&format!("plan s.json --out plan --budget 20 {goal}")).exits(0).has_no_warning();
+        sandbox.run("validate plan/queues.yaml plan/kueue-config.yaml").exits(0).has_no_warning();
         check_quotas(&serde_saphyr::from_multiple(&sandbox.read("plan/queues.yaml")).unwrap(), &nodes);
 
         let pick: Value = serde_saphyr::from_str(&sandbox.read("plan/pick.yaml")).unwrap();

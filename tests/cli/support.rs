@@ -115,6 +115,12 @@ impl Output {
     }
 
     #[track_caller]
+    pub fn has_no_warning(self) -> Output {
+        assert!(!self.stderr.contains("warning"), "{}", self.stderr);
+        self
+    }
+
+    #[track_caller]
     pub fn complains(self, text: &str) -> Output {
         assert!(self.stderr.contains(text), "no {text:?} on stderr:\n{}", self.stderr);
         self

@@ -194,6 +194,10 @@ impl<'a> Planner<'a> {
         let mut tried = Vec::from_iter(
             tuning.trials.into_iter().map(|trial| Tried { design: design(trial.point.as_deref()), trial }),
         );
+        if tried.len() > 1 {
+            // The recipe has no topology, and so cannot be the plan where jobs need one.
+            tried.retain(|each| each.design.is_none_or(|design| self.designs.levels.contains(&design.levels)));
+        }
         shortlist::simplest_first(&mut tried, &self.objective);
         Ok((tried, roster))
     }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::assemble::Assembly;
 use super::files::{self, Files};
+use super::overrides;
 use super::resolve::{Resolved, Scope, file};
 use crate::input::fields::job_kinds::KINDS;
 use crate::input::manifest::{Identity, Kind, Manifests};
@@ -58,10 +59,16 @@ pub fn check(paths: &[PathBuf], release: Option<Release>) -> Vec<(Place, Result<
     });
     let defined = Arc::new(objects.map(|(identity, _)| identity.clone()).collect());
     let mut never_queued = never_queued(&contents, &defined, &sets);
+    let configurations = contents.iter().filter_map(|(content, _)| match content {
+        Ok(Content::Manifests(manifests, _)) => manifests.configuration.as_ref(),
+        _ => None,
+    });
+    let is_set = |section: &&str| configurations.clone().any(|each| each.get(section).is_some());
+    let fair_sharing = Vec::from_iter(overrides::FAIR_SHARINGS.into_iter().filter(is_set));
     let mut verdict = |content, path: &Path| match content {
         Content::Scenario(documents) => scenario(path, documents, &sets),
         Content::Manifests(found, documents) => {
-            manifests(path, documents, &found, &defined, &sets).map(|mut checked| {
+            manifests(path, documents, &found, &defined, &fair_sharing, &sets).map(|mut checked| {
                 if has_claims(&found) {
                     checked.warnings.append(&mut never_queued);
                 }
@@ -214,15 +221,20 @@ fn scenario(path: &Path, documents: Vec<Node>, sets: &[Override]) -> Result<Chec
     Ok(Checked { kind: "scenario", counts, warnings, refusals: refused, scenario: Some(Box::new(scenario)) })
 }
 
+/// `fair_sharing` has the kinds of fair sharing that a Configuration in any of the files turns on.
 fn manifests(
     path: &Path,
     documents: Vec<Node>,
     found: &Manifests,
     defined: &Arc<BTreeSet<Identity>>,
+    fair_sharing: &[&str],
     sets: &[Override],
 ) -> Result<Checked, Diagnostic> {
     let request = Request { files: vec![path.to_owned()], ..Request::default() };
-    let source = Source::with_files(&request, Files::new(None).holding(path, documents))?;
+    let mut source = Source::with_files(&request, Files::new(None).holding(path, documents))?;
+    for section in fair_sharing.iter().filter(|_| found.configuration.is_none()) {
+        overrides::switch(source.document.entry("kueue"), section, true)?;
+    }
     let (Resolved { mut warnings, .. }, Assembly { refusals, .. }) = source.resolve_in(sets, Scope::PartOf(defined))?;
     warnings.extend(refusals.gaps.into_iter().map(Diagnostic::into_warning));
     let count = |kind| found.objects.iter().filter(|(identity, _)| identity.kind == kind).count();

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::assemble::{Assembly, Parts};
 use super::difference::{self, Difference, Subject};
 use super::edits::{self, EditedConfiguration, SavedScenario};
-use super::overrides::{self, Change, PODS_READY, SWITCHES};
+use super::overrides::{self, Change, FAIR_SHARINGS, SWITCHES};
 use super::resolve::{Resolved, Scope, assume};
 use crate::input::manifest::{self, Identity, Kind};
 use crate::input::syntax::document::Node;
@@ -229,7 +229,7 @@ fn replace_queues(document: &mut Node, queues: &OtherQueues) -> Result<(), Diagn
     manifests.retain_items(|object| !is_replaced(object));
     manifests.extend(queues.objects.iter().map(|object| Node::from_json(object, place)));
     let (configuration, fields) = (document.entry("kueue"), Node::from_json(&queues.configuration, place));
-    for section in SWITCHES.into_iter().filter(|&section| section != PODS_READY) {
+    for section in FAIR_SHARINGS {
         overrides::switch(configuration, section, false)?;
     }
     let excluded = configuration.items_at("resources.excludeResourcePrefixes").to_vec();

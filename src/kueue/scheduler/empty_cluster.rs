@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::assignment::NoFitReason;
 use super::entry::Nomination;
 use super::nominate::Nominator;
 use super::snapshot::{Head, Snapshot};
@@ -38,8 +39,19 @@ impl<'a> EmptyCluster<'a> {
             queue_time: Time::ZERO,
             replaces: None,
         };
-        Nominator::new(Snapshot::new(scenario, objects, cache, Time::ZERO, Shortcuts::All), head).nominate(&[], last);
-        last.assignment.no_fit.map(Verdict::from)
+        // A head that fits no node of one flavor tries the next flavor in the next cycle.
+        let (mut resume, mut first) = (Vec::new(), None);
+        for _ in 0..scenario.names.flavors.len().max(1) {
+            let snapshot = Snapshot::new(scenario, objects, cache, Time::ZERO, Shortcuts::All);
+            Nominator::new(snapshot, head).nominate(&resume, last);
+            let no_fit = last.assignment.no_fit?;
+            first.get_or_insert(no_fit);
+            resume.clone_from(&last.assignment.next_flavors);
+            if resume.is_empty() || !matches!(no_fit, NoFitReason::Topology(..)) {
+                break;
+            }
+        }
+        first.map(Verdict::from)
     }
 
     /// What the shape last tried would get.

@@ -19,7 +19,7 @@ pub use effect::is_class_used;
 pub use key::short_keys;
 pub use pools::{NodeGroup, groups as node_groups};
 pub use size::set_sizes;
-pub use switch::{PODS_READY, SWITCHES, open_unscheduled_gate, switch};
+pub use switch::{FAIR_SHARINGS, PODS_READY, SWITCHES, open_unscheduled_gate, switch};
 
 use crate::input::scenario::resolve::DISPATCHER_PREFIX;
 use crate::input::scenario::workers;

@@ -12,6 +12,7 @@ use crate::model::{AsStr, FairStrategy};
 pub const PODS_READY: &str = "waitForPodsReady";
 const FAIR_SHARING: &str = "fairSharing";
 pub const USAGE_SHARING: &str = "admissionFairSharing";
+pub const FAIR_SHARINGS: [&str; 2] = [FAIR_SHARING, USAGE_SHARING];
 pub const SWITCHES: [&str; 3] = [PODS_READY, FAIR_SHARING, USAGE_SHARING];
 
 /// Turns on the gate of `unscheduledTimeout` if an override sets that field, and none sets the gate.
