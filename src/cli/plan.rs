@@ -12,9 +12,9 @@ use crate::output::plan::files;
 use crate::output::report::{self, Report};
 
 const EXAMPLES: &str = "\
-It designs on the earlier two thirds of the log, and gives its figures from the rest. With no goal it seeks short delays
-for small and large jobs alike. If the scenario has queues, the plan hurts nobody beyond --tolerance. queues.yaml and
-kueue-config.yaml are ready for kubectl apply, and pick.yaml is the scenario that gives the figures.
+It designs on the earlier two thirds of the log, and gives its figures from the rest. With no goal it seeks \
+short delays for small and large jobs alike. If the scenario has queues, the plan hurts nobody beyond --tolerance. \
+queues.yaml and kueue-config.yaml are ready for kubectl apply, and pick.yaml is the scenario that gives the figures.
 
 Examples:
   kueue-sim plan --trace jobs.csv --nodes 64x8 --out plan

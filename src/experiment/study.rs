@@ -123,7 +123,7 @@ impl Study {
             None => self.source.resolve(&overrides)?,
         };
 
-        resolved.scenario.is_what_if = self.is_what_if();
+        resolved.scenario.is_what_if |= self.is_what_if();
         Ok(resolved)
     }
 

@@ -61,7 +61,7 @@ fn a_requirement_that_nothing_meets_is_said_to_be_missed() {
 }
 
 #[test]
-fn the_later_part_of_the_log_has_no_say_in_the_design() {
+fn the_quotas_are_not_fitted_to_the_later_part_of_the_log() {
     let sandbox = prod_behind_batch();
     plan(&sandbox, "--nodes 1x8");
     let (queues, figures) = (sandbox.read("plan/queues.yaml"), design(&sandbox, "plan"));
@@ -141,6 +141,24 @@ fn a_pod_that_fits_only_the_second_flavor_gets_a_topology_and_no_warning() {
     sandbox.write("nodes.csv", "count,gpus,model\n6,2,T4\n1,8,H100\n");
     plan(&sandbox, "--nodes nodes.csv").prints("in 2 flavors").prints("a topology of host names.\n").has_no_warning();
     assert!(figure(&design(&sandbox, "plan"), "delay_mean") < 5.0);
+}
+
+#[test]
+fn a_design_that_does_worse_than_the_recipe_on_the_later_part_is_turned_down() {
+    // At first nobody waits, so one plain queue wins. Then `batch` fills the node, and only reclaiming helps `prod`.
+    let sandbox = daily(&[("batch", 0, 1, 1), ("prod", 0, 1, 1)]);
+    let busy = String::from_iter((0..8).map(|job| format!("long-{job},7210m,batch,1,10h\n")));
+    let urgent = String::from_iter((0..30).map(|job| format!("short-{job},{}m,prod,1,5m\n", 7300 + job)));
+    let quiet = String::from_iter((0..20).map(|job| format!("early-{job},{}h,prod,1,1m\n", 2 + job)));
+    sandbox.write("jobs.csv", sandbox.read("jobs.csv") + &busy + &urgent + &quiet);
+    plan(&sandbox, "--nodes 1x8 --minimize delay_mean").prints("did not hold up on the later").prints("reclaiming");
+}
+
+#[test]
+fn a_log_in_several_files_is_planned_too() {
+    let sandbox = Sandbox::with("a.csv", "name,submit,runtime,nvidia.com/gpu\na,0,1h,1\nb,1h,1h,1\n");
+    sandbox.write("b.csv", "name,submit,runtime,nvidia.com/gpu\nc,5h,1h,1\n");
+    sandbox.run("plan --trace a.csv --trace b.csv --nodes 1x8 --out plan").exits(0).prints("first 2 jobs");
 }
 
 #[test]

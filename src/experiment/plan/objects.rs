@@ -224,9 +224,11 @@ impl<'a> Layout<'a> {
         let (main, count, capacity) = (main_resource(self.scenario()), self.teams.len(), self.capacity());
         let shares = |&resource| quotas::shares(design, &self.teams, resource, main, capacity);
         let shares = Vec::from_iter(self.flavors.covered.iter().map(shares));
+        let main_at = self.flavors.covered.iter().position(|&each| each == main);
         let divide = |flavor: &Flavor, at: usize| {
             let stock = self.stock(flavor, at);
-            let parts = stock.divide(&shares[at]);
+            // On nodes with the main resource, a team's other quotas are of use only beside its share of that.
+            let parts = stock.divide(&shares[main_at.filter(|&at| flavor.amounts[at] > Amount::ZERO).unwrap_or(at)]);
             (stock, quotas::limits(design, &stock, &parts[..count], stock.holding(self.largest[at])), parts)
         };
         let of_flavor = |flavor| Vec::from_iter((0..shares.len()).map(|at| divide(flavor, at)));
@@ -256,9 +258,12 @@ impl<'a> Layout<'a> {
             let mut spec = self.cluster_queue(design, &quota_of(index));
             let weight = Layout::weight(design, team).filter(|_| design.sharing.is_fair());
             weight.into_iter().for_each(|weight| spec["fairSharing"] = weight);
+            let resource = &self.scenario().names.resources[main];
             let why = match team.work[main] / all_work {
-                share if share > 0.0 => format!("This team asked for {} of the work.", words::percent(share)),
-                _ => "This team asked for nothing in the earlier part of the log. It can borrow.".into(),
+                share if share > 0.0 => {
+                    format!("This team asked for {} of the hours of {resource}.", words::percent(share))
+                }
+                _ => format!("This team asked for no {resource} in the earlier part of the log. It can borrow."),
             };
             objects.push(object(Kind::ClusterQueue, &name, spec, why));
             objects.push(Layout::of_team(team, json!({"clusterQueue": name})));

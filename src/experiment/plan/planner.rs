@@ -3,10 +3,11 @@
 use super::design::{Design, Designs};
 use super::flavors::Flavors;
 use super::objects::{CommentedObject, Layout};
-use super::shortlist::{self, Tried};
+use super::shortlist::{self, TIE, Tried};
 use super::teams::{self, Team};
 use super::{goal, options};
 use crate::analysis::samples::{Sampler, Samples, share_lanes};
+use crate::experiment::estimate::Estimate;
 use crate::experiment::randomness::{draws_anything, is_plainly_random};
 use crate::experiment::tune::{Effect, FRESH_OFFSET, Goal, Objective, PairedRun, Pairing, Search, TuneRun};
 use crate::experiment::{
@@ -93,7 +94,7 @@ pub struct Plan<'a> {
     pub first_seed: u64,
     /// The pick, the baseline, and the others that are shown. A pick that is the baseline stands twice.
     pub choices: Vec<Choice>,
-    /// How many designs did better on the earlier part, and missed a requirement or hurt somebody on the later.
+    /// How many designs did better on the earlier part, and were turned down on the later.
     pub passed_over: usize,
     /// The pick beside the baseline at `HIGHER_LOAD`, unless one of them never comes to rest.
     pub at_higher_load: Option<PairedRun>,
@@ -122,11 +123,6 @@ impl<'a> Planner<'a> {
             layout.teams.iter_mut().for_each(|team| team.is_named |= name == Some(&team.name));
         }
         let (layout, designs, recipe) = options::on_offer(layout, !options.require.is_empty())?;
-        let has_checks = |object: &Object| matches!(object, Object::ClusterQueue(_, spec) if !spec.checks.is_empty());
-        if whole.objects.iter().any(has_checks) {
-            let warning = Diagnostic::warning("your ClusterQueues have admission checks, and the plan's have none");
-            warnings.push(warning.help("add them to queues.yaml, and `compare` it with your own"));
-        }
         Ok(Planner {
             warnings: warnings.into_iter().map(Warning::from).collect(),
             baseline: (!redesign.has_queues).then_some(recipe),
@@ -195,8 +191,7 @@ impl<'a> Planner<'a> {
             tuning.trials.into_iter().map(|trial| Tried { design: design(trial.point.as_deref()), trial }),
         );
         if tried.len() > 1 {
-            // The recipe has no topology, and so cannot be the plan where jobs need one.
-            tried.retain(|each| each.design.is_none_or(|design| self.designs.levels.contains(&design.levels)));
+            tried.retain(|each| self.is_on_offer(each.design));
         }
         shortlist::simplest_first(&mut tried, &self.objective);
         Ok((tried, roster))
@@ -226,13 +221,13 @@ impl<'a> Planner<'a> {
         let role = if self.redesign.has_queues { Role::Today } else { Role::Recipe };
         let mut choices = on_later(&[(Role::Pick, tried[0].design), (role, self.baseline)])?;
         let mut passed_over = 0;
-        if !self.holds(&choices[0]) {
+        if !self.holds(&choices[0], &choices[1]) {
             let others = tried[1..].iter().filter(|each| each.trial.meets() && each.design != self.baseline);
             let finalists = others.take(MOST_FINALISTS - 1).map(|each| each.design).chain([self.baseline]);
             for (rank, design) in (1..).zip(finalists) {
                 let choice = on_later(&[(Role::Pick, design)])?.remove(0);
                 let is_last_resort = design == self.baseline && !choices[0].readings.iter().all(PairedRun::has_ended);
-                if self.holds(&choice) || is_last_resort {
+                if self.holds(&choice, &choices[1]) || is_last_resort {
                     (choices[0], passed_over) = (choice, rank);
                     break;
                 }
@@ -289,19 +284,33 @@ impl<'a> Planner<'a> {
         })
     }
 
-    /// Whether the choice keeps on the later part what the user was promised. With no requirements and no queues to
-    /// hurt, the later part has no say, so that its figures are not fitted to it.
-    fn holds(&self, choice: &Choice) -> bool {
+    /// Whether the choice keeps on the later part what the user asked for, and does no worse there than a baseline
+    /// that could be the plan too.
+    fn holds(&self, choice: &Choice, baseline: &Choice) -> bool {
         let has_promises = self.has_requirements || self.redesign.has_queues;
-        choice.readings.iter().all(PairedRun::has_ended)
-            && (!has_promises || self.objective.shortfall(&choice.readings) == 0.0)
+        let keeps_promises = |each: &Choice| !has_promises || self.objective.shortfall(&each.readings) == 0.0;
+        let cost = |each: &Choice| Estimate::from_iter(each.readings.iter().map(|run| self.objective.cost(run))).mean();
+        let is_worse = cost(choice).zip(cost(baseline)).is_some_and(|(own, other)| own > other + TIE * other.abs());
+        let is_beaten = is_worse && keeps_promises(baseline) && self.is_on_offer(baseline.design);
+        choice.readings.iter().all(PairedRun::has_ended) && keeps_promises(choice) && !is_beaten
     }
 
-    /// A warning for each kind of job, in the whole log, that the nodes cannot run under any queues.
+    /// The recipe has no topology, and so cannot be the plan where jobs need one.
+    fn is_on_offer(&self, design: Option<Design>) -> bool {
+        design.is_none_or(|design| self.designs.levels.contains(&design.levels))
+    }
+
+    /// A warning for each kind of job, in the whole log, that cannot run under the plan, and for what the plan drops.
     pub fn warnings_of(&self, plan: &Plan) -> Result<Vec<Warning>, Diagnostic> {
         let earlier = self.scenario(LogPart::Earlier, &(plan.choices[0].design, Vec::new()))?;
         let parts = Some(&earlier).filter(|_| self.redesign.split.is_some()).into_iter().chain([&plan.later]);
-        Ok(parts.flat_map(preflight_warnings).collect())
+        let mut warnings = Vec::from_iter(parts.flat_map(preflight_warnings));
+        let has_checks = |object: &Object| matches!(object, Object::ClusterQueue(_, spec) if !spec.checks.is_empty());
+        if plan.choices[0].design.is_some() && self.redesign.whole.scenario.objects.iter().any(has_checks) {
+            let warning = Diagnostic::warning("your ClusterQueues have admission checks, and the plan's have none");
+            warnings.push(warning.help("add them to queues.yaml, and `compare` it with your own").into());
+        }
+        Ok(warnings)
     }
 }
 

@@ -7,7 +7,7 @@ use crate::experiment::tune::{Goal, Objective, Trial, flat, mean_total};
 use crate::model::{Metric, SharedSort};
 
 /// Designs whose figures are within this share of each other tie.
-const TIE: f64 = 0.02;
+pub const TIE: f64 = 0.02;
 const DELAYS: [Metric; 2] = [Metric::DelayMean, Metric::DelayMeanByWork];
 
 /// A design and its run on the earlier part of the log. The scenario's own queues have no design.

@@ -52,7 +52,7 @@ pub struct Redesign<'a> {
 pub struct Redesigned {
     pub saved: SavedScenario,
     pub configuration: EditedConfiguration,
-    /// The flavors, cohorts and queues, whole.
+    /// The flavors, checks, cohorts and queues, whole.
     pub objects: Vec<Value>,
     /// How those and the Configuration differ from the user's own. Empty if the user has no queues.
     pub differences: Vec<Difference>,
@@ -121,7 +121,10 @@ impl Source {
         edits::spell_out_trace(assembly);
         let is_log_alone =
             assembly.jobs.entries.len() == 1 && assembly.jobs.trace.as_ref().is_some_and(|it| it.objects.is_empty());
-        let is_lasting = is_log_alone && !self.lasting_trace(assembly)?.is_empty();
+        // Logs in several files take no `from` or `to`, unless they are dumps.
+        let is_dump = assembly.jobs.trace.as_ref().is_some_and(|trace| trace.shows_workloads);
+        let paths = self.lasting_trace(assembly)?;
+        let is_lasting = is_log_alone && !paths.is_empty() && (is_dump || paths.len() == 1 && paths[0].is_file());
         assembly.write_jobs(!is_lasting)?;
         let Some(spec) = assembly.trace_spec.clone().filter(|_| is_lasting) else {
             return Ok(split(whole.scenario.workloads.values().map(|job| job.submit).collect()));
@@ -172,7 +175,10 @@ impl Redesign<'_> {
             differences = difference::of(&mut self.assemble(LogPart::Later(1.0), None, &[])?.1, &mut after.clone())?;
             differences.retain(|each| matches!(each.subject, Subject::Object { .. } | Subject::Configuration));
         }
-        let replaced = after.document.items_at("manifests").iter().filter(|object| is_replaced(object));
+        let is_of_checks =
+            |object: &Node| matches!(object.text_at("kind"), Some("AdmissionCheck" | "ProvisioningRequestConfig"));
+        let replaced =
+            after.document.items_at("manifests").iter().filter(|object| is_replaced(object) || is_of_checks(object));
         let objects = replaced.filter_map(|object| manifest::for_apply(object, None)).collect();
         let own = after.clusters().next().expect("the scenario's own cluster");
         let configuration = edits::configuration(self.assembly.document.get("kueue"), &own);
@@ -187,6 +193,7 @@ impl Redesign<'_> {
     ) -> Result<(Resolved, Assembly), Diagnostic> {
         let mut document = self.assembly.document.clone();
         self.select(&mut document, part)?;
+        *document.entry("whatIf") = Node::of(&true, &Place::named("the plan"));
         if let Some(queues) = queues {
             replace_queues(&mut document, queues)?;
         }

@@ -9,6 +9,8 @@ use crate::output::losses;
 use crate::output::units::{show_figure, show_metric};
 use crate::text::{Prose, words};
 
+const FEW_JOBS: usize = 100;
+
 pub(super) fn total(metric: Metric, readings: &[PairedRun]) -> String {
     words::or_dash(mean_total(&flat(metric), readings), |value| show_metric(metric, value))
 }
@@ -39,7 +41,7 @@ impl Plan<'_> {
         let later = words::counted(self.roster.len(), "job");
         lines.push(match self.redesign.split {
             Some(split) => format!(
-                "Tried {designs} on the log's first {earlier}. The figures are from the {later} that come from {} on.",
+                "Tried {designs} on the log's first {earlier}. The figures are from the {later} submitted from {} on.",
                 words::duration((split - Time::ZERO).seconds())
             ),
             None => format!("Tried {designs}. All {later} come at once, so the figures are from the jobs that the plan is fitted to."),
@@ -57,10 +59,12 @@ impl Plan<'_> {
         let mut lines = vec![match pick.design {
             Some(design) => format!("The plan is {}.", design.describe()),
             None if self.missed().is_empty() => {
-                "Keep your queues: no design that was tried does better and hurts nobody.".into()
+                "Keep your queues: no design does better and hurts nobody on both parts of the log.".into()
             }
+
             None => "No design that was tried comes nearer to the requirements than your queues.".into(),
         }];
+        lines.extend(self.missed());
         let [mean, by_work] = [Metric::DelayMean, Metric::DelayMeanByWork].map(|metric| total(metric, &pick.readings));
         let [old_mean, old_by_work] =
             [Metric::DelayMean, Metric::DelayMeanByWork].map(|it| total(it, &self.baseline().readings));
@@ -78,7 +82,6 @@ impl Plan<'_> {
             };
             lines.push(format!("{figure} is {}, against {}.", mean(&pick.readings), mean(&self.baseline().readings)));
         }
-        lines.extend(self.missed());
         lines.push(match mean_total(&flat(Metric::Lost), &pick.readings) {
             Some(lost) if lost > 0.0 => {
                 format!("Jobs that never finish: {}. Any warning above says why.", words::number(lost))
@@ -91,11 +94,14 @@ impl Plan<'_> {
         }
         if self.passed_over > 0 {
             let designs = words::counted(self.passed_over, "design");
-            lines.push(format!(
-                "{designs} did better on the earlier part, and on the later missed a requirement or hurt somebody."
-            ));
+            lines.push(format!("{designs} did better on the earlier part, and did not hold up on the later."));
         }
         lines.push(self.at_higher_load());
+        if self.earlier_jobs.min(self.roster.len()) < FEW_JOBS {
+            lines.push(format!(
+                "A part of the log has under {FEW_JOBS} jobs, so a longer log may well give another plan."
+            ));
+        }
         lines
     }
 
@@ -145,7 +151,7 @@ impl Plan<'_> {
         }
         let (queues, configuration) = (QUEUES.name, CONFIGURATION.name);
         let mut steps = vec![format!(
-            "Run `kubectl apply -f {configuration}`, and then `kubectl -n kueue-system rollout restart deployment/kueue-controller-manager`."
+            "Run `kubectl apply -f {configuration}`, restart Kueue with `kubectl -n kueue-system rollout restart deployment/kueue-controller-manager`, and wait until it is ready."
         )];
         if self.redesign.has_queues {
             steps.push(
@@ -153,6 +159,15 @@ impl Plan<'_> {
                  move to another ClusterQueue, nor a flavor to another topology."
                     .into(),
             );
+        }
+        let labels = Vec::from_iter(
+            self.flavors.list.iter().flat_map(|flavor| &flavor.label).map(|(key, value)| format!("{key}={value}")),
+        );
+        if !labels.is_empty() {
+            steps.push(format!(
+                "Check that your nodes have the labels that the flavors select: {}.",
+                words::some_of(labels).replace('`', "'")
+            ));
         }
         steps.push(format!("Run `kubectl apply -f {queues}`."));
         let in_default = self.teams.iter().any(|team| team.namespace == DEFAULT_NAMESPACE);

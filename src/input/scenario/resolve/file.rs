@@ -40,6 +40,8 @@ pub struct ScenarioFile {
     pub version: Option<At<u32>>,
     #[serde(rename = "description")]
     _description: Option<String>,
+    /// The cluster is not the one that the trace was recorded on, so its waits need not match the real ones.
+    pub what_if: Option<bool>,
     /// The seed of every random draw; 0 by default.
     pub seed: Option<u64>,
     /// When the run ends, if not when nothing is left to happen.

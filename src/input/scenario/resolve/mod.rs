@@ -193,7 +193,7 @@ fn resolve_cluster(
         pools,
         device_resources,
         events,
-        is_what_if: false,
+        is_what_if: file.what_if.unwrap_or(false),
         task_limit: Scenario::TASK_LIMIT,
         workers: Table::default(),
         rng_key: RngKey(0),
