@@ -108,7 +108,10 @@ pub const SHAPES: &[Shape] = &[
     shape("many-teams", (20, "queues"), "`tune` of quotas and limits, in 30 runs",
         |n| Load::teams(n, 64, in_cohort()).jobs(FEW_SIZES.training().queues(n).arriving(64 * n, 0.9).draw(10 * n)))
         .timing("tune scenario.json --search quotas,limits --budget 30"),
-    shape("plan-teams", (10, "teams"), "`plan`, with 200 jobs and eight nodes for each team",
+    shape("plan-teams", (10, "teams"), "`plan` of 5,000 jobs on 200 nodes",
+        |n| Load::new(Vec::new()).nodes(200, json!({})).jobs(FEW_SIZES.training().queues(n).arriving(1600, 0.9).draw(5000)))
+        .timing("plan scenario.json"),
+    shape("plan-cluster", (10, "teams"), "`plan`, with 200 jobs and eight nodes for each team",
         |n| Load::new(Vec::new()).nodes(8 * n, json!({})).jobs(FEW_SIZES.training().queues(n).arriving(64 * n, 0.9).draw(200 * n)))
         .timing("plan scenario.json"),
 ];

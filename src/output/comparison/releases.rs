@@ -4,7 +4,7 @@ use crate::experiment::compare::{ReleaseChange, ReleaseDifference, Sweep};
 use crate::output::document::{Block, Document, Medium, Topic};
 use crate::text::{Prose, words};
 
-/// By quirk or gate, Kueue's pull request and what it changed.
+/// By quirk or gate, Kueue's pull request, if it is known, and what it changed.
 const CHANGES: &[(&str, &str, &str)] = &[
     ("stuckAfterAutomaticDeactivation", "14874", "a workload that Kueue deactivated is queued again once reactivated"),
     ("limitRangeBeforeLimit", "15023", "a missing request is the container's limit before a LimitRange's default"),
@@ -25,6 +25,8 @@ const CHANGES: &[(&str, &str, &str)] = &[
     ("SchedulingEquivalenceHashingIgnorePodSetName", "14784", "workloads that differ only in pod set names are alike"),
     ("TASNodeFeasibilityForAllLevels", "14191", "pods are counted node by node, even with no level for hosts"),
     ("TASPartialSlices", "15640", "pods that are left over form a smaller slice"),
+    ("MultiKueueOrchestratedPreemption", "", "a job preempts on one worker at a time"),
+    ("MultiKueueReuseClientConnectionConfigForWorkers", "", "the manager's `qps` and `burst` hold for its workers too"),
     ("TASLeaderPodSetFeasibility", "15447", "a leader's node must suit the leader"),
 ];
 
@@ -69,6 +71,7 @@ pub fn add(document: &mut Document, sweep: &Sweep) {
 
 fn sentence(change: &ReleaseChange) -> Prose {
     let what = match CHANGES.iter().find(|(name, ..)| *name == change.name) {
+        Some((_, "", what)) => format!(": {what}"),
         Some((_, request, what)) => format!(" (kueue#{request}): {what}"),
         None => String::new(),
     };
