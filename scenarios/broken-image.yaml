@@ -3,7 +3,7 @@
 # The oldest jobs can never start. Under Creation they stay at the head of the queue, and take the
 # quota again after every backoff. Under Eviction they go to the back.
 version: 1
-description: A sweep of four jobs has a broken image, and twelve sound jobs arrive behind it.
+description: A sweep of four jobs has a broken image, and twelve good jobs arrive behind it.
 until: 24h
 kueue:
   waitForPodsReady:

@@ -333,7 +333,7 @@ impl<'a> ExplanationWriter<'a> {
             Cause::BehindFlavorSearch => "behind a head that had flavors left to try",
             Cause::Skipped => "beaten to the quota by another queue's head",
             Cause::BehindSkipped => "behind a head that was beaten to the quota by another queue's head",
-            Cause::Victims => "waiting for its victims to leave",
+            Cause::Victims => "waiting for the workloads that it preempts to leave",
             Cause::BlockAdmission => "held by blockAdmission",
             Cause::Preempted => "preempted",
             Cause::QueueClosed => "in a queue that was stopped, missing or inactive",

@@ -49,8 +49,8 @@ impl Exploration<'_> {
         let headline = format!("{name}: {failed} of {tries} failed ({rate}; 95% interval {low} to {high})");
         document.add(Topic::Answer, Block::headline([headline]));
         document.attach(vec![
-            "That is the rate under this model, not in your CI: phase, UIDs and tied heads at random, and each controller,".into(),
-            format!("scheduler, cycle, podPlacement and podRemoval delay lognormal, with its latency as median and {spread} times that as p95."),
+            "That is the rate under this model, not in your CI. Each run draws the phase, the UIDs and the order of tied heads.".into(),
+            format!("The controller, scheduler, cycle, podPlacement and podRemoval delays are lognormal: the median is the latency, and the p95 is {spread} times that."),
             "A cycle with no latency of its own has a fifth of the scheduler's.".into(),
         ]);
         for (index, expectation) in expectations.iter().enumerate() {

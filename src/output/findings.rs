@@ -11,7 +11,7 @@ pub const HEADING: &str = "What went wrong";
 /// A comparison shows a kind of finding for at most this many variants.
 const MOST_VARIANTS: usize = 12;
 
-const MANAGER_TIMEOUT: &str = "Try a `timeout` on the manager that is shorter than the workers', and set the backoff, limit and order there: only the manager's count.";
+const MANAGER_TIMEOUT: &str = "Try a `timeout` on the manager that is shorter than the workers', and set the backoff, limit and order there, since a worker's have no effect.";
 
 pub fn add_of_run(document: &mut Document, findings: &[Finding]) {
     for finding in findings {

@@ -96,7 +96,7 @@ impl Gate<'_> {
                 if is_close && group.excess.margin(self.exact) != Some(0.0) { ", within the noise" } else { "" };
             format!("{}{noise}", if group.is_met() { "met" } else { "missed" })
         });
-        table.finish("Requirements, on the mean over the seeds. Of several groups, those that miss or the nearest.")
+        table.finish("Requirements, checked on the mean of the runs. One that covers several groups shows those that miss it, or else the closest.")
     }
 
     /// A JUnit case for each variant and requirement.

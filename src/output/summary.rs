@@ -31,7 +31,7 @@ pub fn release_note(release: Release) -> Option<String> {
 }
 
 pub const LOWER_BOUNDS_NOTE: &str =
-    "A loop was cut short, so the counts of evictions and preemptions are lower bounds.";
+    "An endless loop of evictions was cut short, so the counts of evictions and preemptions are lower bounds.";
 
 /// Writes the flat keys, then the breakdowns.
 pub fn write(

@@ -44,9 +44,9 @@ fn heading(answer: &WhatIf) -> Vec<String> {
         }
         (true, true, true) => "No change that was tried would start it now.".into(),
         (true, true, false) => {
-            let futures = words::counted(answer.starts.len(), "future");
+            let runs = words::counted(answer.starts.len(), "simulated run");
             let now = format!("in a simulation its pods have nodes within {NOW}, though no other job finishes");
-            let estimates = format!("The gain and the harm are estimates, from {futures}.");
+            let estimates = format!("The gain and the harm are estimates, from {runs}.");
             return vec![format!("Each of these changes should start it now: {now}."), estimates];
         }
     }]
@@ -133,8 +133,8 @@ fn gain(answer: &WhatIf, advice: &WhatIfAdvice) -> String {
     let mut gains: Vec<Duration> = pairs.map(|(&before, &changed)| before - changed).collect();
     gains.shared_sort();
     match gains.get(gains.len() / 2) {
-        None => "In no future do its pods become ready by the horizon.".into(),
-        Some(&Duration::NEVER) => "Without the change it is not likely to start by the horizon.".into(),
+        None => "Its pods do not become ready in any run, as far as the forecast looks.".into(),
+        Some(&Duration::NEVER) => "Without the change it is not likely to start, as far as the forecast looks.".into(),
         Some(&gain) if gain < Duration::SECOND => "It is likely to start as soon without the change.".into(),
         Some(&gain) => format!("It would start about {} sooner.", rounded(gain)),
     }

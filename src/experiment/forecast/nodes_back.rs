@@ -37,7 +37,7 @@ pub(super) fn add(
         return Ok(());
     }
     let seeds: Vec<_> = seeds.take(FUTURES).collect();
-    let bar = workers.progress(3 * seeds.len(), "futures");
+    let bar = workers.progress(3 * seeds.len(), "runs");
     let case = |back| workers.collect(seeds.len(), &bar, |index| future::starts_if(initial_state, seeds[index], back));
     let cases = [case(Time::ZERO)?, case(expected)?, case(Time::NEVER)?];
     let nodes = outages::nodes(&initial_state.outages);

@@ -86,6 +86,8 @@ pub fn warning(outages: &[NodeOutage]) -> Option<Diagnostic> {
     let longest = words::duration(outages.iter().map(|outage| outage.lasted).max()?.seconds());
     let likely = words::duration(median_end(outages)?.seconds().round());
     let nodes = words::counted(nodes(outages), "node");
-    let message = format!("{nodes} went down up to {longest} ago; the return is a guess, in {likely} on the median");
+    let message = format!(
+        "{nodes} went down up to {longest} ago; the forecast cannot know when the outage ends, and guesses in about {likely}"
+    );
     Some(Diagnostic::warning(message).help("if you know when, give the pool of a snapshot a `scale` event"))
 }

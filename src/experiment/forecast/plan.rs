@@ -170,7 +170,7 @@ impl ForecastPlan {
     }
 
     pub fn forecast(&self, workers: &Workers) -> Result<Forecast<'_>, Halted> {
-        let bar = workers.progress(self.initial_states.len() * self.basis.seeds, "futures");
+        let bar = workers.progress(self.initial_states.len() * self.basis.seeds, "runs");
         let (mut variants, mut figures) = (Vec::new(), Vec::new());
         let roster = (self.initial_states.len() > 1).then(|| WorkloadGroups::of(&self.initial_states[0].scenario));
         for (initial_state, name) in self.initial_states.iter().zip(["baseline", "proposal"]) {

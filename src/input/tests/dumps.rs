@@ -109,7 +109,7 @@ fn where_starts_often_fail_one_that_was_given_up_may_be_sound() {
     let cause = [("Evicted", "DeactivatedDueToRequeuingLimitExceeded", "30:00")];
     let both = workload("a", "active: false", &failed, &cause)
         + &workload("b", "", &evicted("PodsReadyTimeout", 4, 1200), &RAN);
-    let scenario = beside_a_sound_one("", both).warns("assumed to be sound").scenario();
+    let scenario = beside_a_sound_one("", both).warns("a later try could start it").scenario();
     let last = Dist::Fixed(Duration::SECOND.times(10) - START_LATENCY);
     assert_eq!(scenario.behaviour_of(FIRST).startup, [Dist::NEVER, Dist::NEVER, last]);
 }

@@ -189,6 +189,7 @@ fn stalls(comparison: &Comparison) -> Option<Vec<Prose>> {
         format!("{count} of {all} stalled; the first, {} on seed {}, left ", comparison.name(variant), run.seed);
     Some(vec![
         prose![first, &run.result.unfinished, " unfinished."].in_run(variant, run.seed),
-        "Timeouts count the stalled tail; waits, delays, cost, goodput and waste do not.".into(),
+        "Timeouts are counted to the end of such a run. Waits, delays, cost, goodput and waste leave out the stall."
+            .into(),
     ])
 }

@@ -86,7 +86,7 @@ pub fn means(comparison: &Comparison) -> TextTable {
         1 => "The figures are".into(),
         seeds => format!("Each figure is the mean of {},", words::counted(seeds, "run")),
     };
-    table.finish(format!("{what} for {}, up to {window}.", sweep.resources[0]))
+    table.finish(format!("{what} for {}, over the first {window}.", sweep.resources[0]))
 }
 
 /// Each worker under each variant or, past `most_rows`, under the baseline and the featured variant.
@@ -105,7 +105,8 @@ pub fn clusters(comparison: &Comparison, most_rows: usize) -> Option<TextTable> 
             table.figure(title_of(measure), |(_, (_, figures))| words::or_dash(figures[index].0.mean(), show));
         }
     }
-    let table = table.finish("Each worker, with the jobs that last ran there. Those differ between variants.");
+    let table =
+        table.finish("Each worker, with the jobs that last ran on it. Under another variant those may be other jobs.");
     let whole_in = (!comparison.sweep.summary_only).then_some(super::files::CLUSTERS.name);
     (total_rows > 0).then_some(TextTable { total_rows, whole_in, printed_rows: most_rows, ..table })
 }

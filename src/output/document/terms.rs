@@ -36,10 +36,10 @@ const FIGURES: &[Term] = &[
 ];
 
 const VERDICTS: &[Term] = &[
-    ("better", "Clearly better on some count, clearly worse on none, and nobody is hurt."),
+    ("better", "Clearly better on some figure, clearly worse on none, and nobody is hurt."),
     ("nothing finishes", "It gains on some figure, but no workload finishes under it."),
-    ("trade-off", "Clearly better on one count, and worse on another or for some queue."),
-    ("worse", "Worse on some count or for some queue, and clearly better on none."),
+    ("trade-off", "Clearly better on one figure, and worse on another or for some queue."),
+    ("worse", "Worse on some figure or for some queue, and clearly better on none."),
     ("no clear difference", "A tie: what differs is small enough to be luck. More seeds may tell the two apart."),
     ("identical", "An exact tie: every workload fared as in the baseline."),
     ("hurt", "The group clearly loses more workloads, or its wait or delay clearly grows by more than the tolerance."),

@@ -133,9 +133,10 @@ pub fn notes(forecast: &Forecast) -> Vec<String> {
         until => format!("New workloads arrive as in the history, for the next {}.", time(until)),
     };
     let (seen, finished) = (counted(basis.seen, "workload"), words::count(basis.finished as u64));
-    let (futures, horizon) = (counted(basis.seeds, "future"), forecast.horizon());
+    let (runs, horizon) = (counted(basis.seeds, "simulated run"), forecast.horizon());
     vec![
-        format!("{now} Of {futures}, 80% lie between p10 and p90; a dash is no start within {horizon}."),
+        format!("{now} A dash means no start within {horizon}."),
+        format!("The forecast is from {runs}. A start falls between p10 and p90 in 80% of them."),
         format!("Run times are drawn from a history of {seen}, {finished} of them finished. {arrivals}"),
     ]
 }

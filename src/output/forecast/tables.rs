@@ -78,7 +78,7 @@ pub fn nodes_back(forecast: &Forecast) -> Option<TextTable> {
     table.figure("nodes back at once", |(.., back)| time(back.start_if_now));
     table.figure(format!("back in {expected}"), |(.., back)| time(back.start_if_expected));
     table.figure("not back", |(.., back)| time(back.start_if_never));
-    Some(finish(table, "The median start, by when the nodes come back."))
+    Some(finish(table, "When each would start (the median), depending on when the nodes come back."))
 }
 
 pub fn evicted(forecast: &Forecast) -> TextTable {
@@ -109,7 +109,7 @@ pub fn moved(forecast: &Forecast) -> TextTable {
         f64::NEG_INFINITY => "starts".into(),
         _ => format!("{} {}", words::duration(by.abs()), if by > 0.0 { "later" } else { "sooner" }),
     });
-    finish(table, "Starts that move under the proposal, on the median.")
+    finish(table, "Workloads that start sooner or later under the proposal. Each time is a median.")
 }
 
 pub fn running(forecast: &Forecast) -> TextTable {
@@ -191,7 +191,7 @@ pub fn cause_in_words(scenario: &Scenario, job: JobId, waits_for: BlamedCause) -
         Cause::Checks => "admission checks".into(),
         Cause::NoNode => "nodes".into(),
         Cause::Starting | Cause::StartingOnWorker => "its pods to be ready".into(),
-        Cause::PreemptionGate => "the manager's leave to preempt".into(),
+        Cause::PreemptionGate => "the manager to let it preempt".into(),
         Cause::NotPicked => "the manager to pick a worker".into(),
         Cause::Running => "the manager to hear that it runs".into(),
         Cause::Deactivated => "reactivation".into(),

@@ -10,6 +10,8 @@ use crate::output::units::{show_figure, show_metric};
 use crate::text::{Prose, words};
 
 const FEW_JOBS: usize = 100;
+const USUAL_RECIPE: &str =
+    "The design to beat is the usual recipe: each team has quota by its past use, and lends what it leaves idle.";
 
 pub(super) fn total(metric: Metric, readings: &[PairedRun]) -> String {
     words::or_dash(mean_total(&flat(metric), readings), |value| show_metric(metric, value))
@@ -46,6 +48,9 @@ impl Plan<'_> {
             ),
             None => format!("Tried {designs}. All {later} come at once, so the figures are from the jobs that the plan is fitted to."),
         });
+        if !self.redesign.has_queues {
+            lines.push(USUAL_RECIPE.into());
+        }
         lines
     }
 
@@ -126,7 +131,9 @@ impl Plan<'_> {
 
     fn at_higher_load(&self) -> String {
         let Some(run) = &self.at_higher_load else {
-            return format!("At {HIGHER_LOAD} times the load, a run does not come to rest.");
+            return format!(
+                "At {HIGHER_LOAD} times the load, the simulation does not finish, so there are no figures."
+            );
         };
         let [mean, by_work, lost] =
             [Metric::DelayMean, Metric::DelayMeanByWork, Metric::Lost].map(|it| total(it, std::slice::from_ref(run)));

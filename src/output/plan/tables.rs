@@ -48,7 +48,7 @@ impl Plan<'_> {
             seeds => format!("as means over {seeds} seeds from {}", self.first_seed),
         };
         table.finish(format!(
-            "The designs that stood out on the earlier part, with their figures on the later, {seeds}."
+            "The best designs on the earlier part of the log. Their figures are from the later part, {seeds}."
         ))
     }
 
@@ -112,7 +112,7 @@ impl Plan<'_> {
             "#".repeat((team.mean / largest * BAR).round() as usize)
         });
         table.finish(format!(
-            "What each team asked for in the earlier part, in {unit}. The nodes hold {}.",
+            "What each team asked for in the earlier part of the log, in {unit}. The nodes hold {}.",
             amount(self.capacity)
         ))
     }
@@ -131,6 +131,8 @@ impl Plan<'_> {
             table.figure(title(metric), |row| total(metric, row.2));
         }
         table.text("to try it", |row| row.1.clone());
-        (rows.len() > 1).then(|| table.finish(format!("What only others can change, on seed {}.", self.first_seed)))
+        (rows.len() > 1).then(|| {
+            table.finish(format!("Changes outside Kueue, each tried on top of the plan, on seed {}.", self.first_seed))
+        })
     }
 }

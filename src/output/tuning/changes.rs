@@ -137,7 +137,10 @@ impl Tuned<'_> {
         table.figure(self.subject(), |(_, value)| value.clone());
         table.finish(match (self.first_seed(), readings.len() as u64) {
             (_, ..=1) => String::new(),
-            (first, seeds) => format!("Means over the seeds {first} to {}.", first.wrapping_add(seeds - 1)),
+            (first, seeds) => format!(
+                "Each figure is the mean of the runs on the seeds {first} to {}.",
+                first.wrapping_add(seeds - 1)
+            ),
         })
     }
 }

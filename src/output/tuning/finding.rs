@@ -92,7 +92,7 @@ impl Tuned<'_> {
         let keep = "Keep the baseline: no setting that was tried does";
         match pick.point {
             None if self.every_finalist_missed() => {
-                let why = "every finalist missed a constraint. A larger --budget would confirm others.";
+                let why = "the best settings missed a constraint when they were run again. A larger --budget would check others.";
                 (format!("Keep the baseline for now: {why}"), None)
             }
             None if self.objective.is_cautious => {

@@ -41,7 +41,9 @@ impl Tuned<'_> {
         let first = self.baseline.seed.wrapping_add(FRESH_OFFSET);
         match self.pick().fresh.len() {
             0 => "Nothing is random, so each setting ran once.".into(),
-            n => format!("Means over {n} fresh seeds from {first}, which the search did not use, with 95% intervals."),
+            n => format!(
+                "Each figure is the mean of {n} runs, on fresh seeds from {first} that the search did not use. ± is a 95% interval."
+            ),
         }
     }
 
@@ -113,9 +115,9 @@ impl Tuned<'_> {
         let seeds = rows.iter().map(|(_, trial, _)| trial.searched.len()).min()?;
         Some(table.finish(match self.pick().fresh.len() {
             0 => self.seeds(),
-            _ if !self.pick().meets() => format!("Means over {seeds} seeds or more."),
+            _ if !self.pick().meets() => format!("Each figure is the mean of at least {seeds} runs."),
             fresh => format!(
-                "Means over {seeds} seeds or more. The pick was also run on {fresh} fresh ones, which the tables below show."
+                "Each figure is the mean of at least {seeds} runs. The tables below check the pick on {fresh} more, with new seeds."
             ),
         }))
     }

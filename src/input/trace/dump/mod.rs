@@ -53,7 +53,7 @@ const BROKEN: Remark = Remark::kept(
 .help("if the cluster was at fault, say how it starts, as in --set 'workloads[NAME].startup=1m'");
 const UNLUCKY: Remark = Remark::kept(
     "deactivated at the requeuing limit without ever starting; as the starts of others fail often too, it is assumed \
-     to be sound",
+     that a later try could start it",
 )
 .help("if it is broken, say so with --set 'workloads[NAME].startup=never'");
 const NO_RUNTIMES: Remark = Remark::kept("not run yet, and nor has any other, so the run time is assumed to be 1h")
