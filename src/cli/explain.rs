@@ -49,7 +49,7 @@ pub struct ExplainArgs {
     #[arg(long, value_name = "TIME", conflicts_with_all = ["replay", "variant"])]
     now: Option<String>,
 
-    /// How many futures the forecast draws; 20 by default with --what-if
+    /// How many runs the forecast makes; 20 by default with --what-if
     #[arg(default_value_if("what_if", "true", "20"))]
     #[arg(long, value_name = "N", default_value_t = 100, value_parser = whole(1, u32::MAX))]
     seeds: u32,

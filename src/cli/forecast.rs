@@ -51,7 +51,7 @@ pub struct ForecastArgs {
     #[arg(long, value_enum, default_value = "history")]
     arrivals: ArrivalsFlag,
 
-    /// How many futures are drawn
+    /// How many runs the forecast makes
     #[arg(long, value_name = "N", default_value_t = 100, value_parser = whole(1, u32::MAX))]
     seeds: u32,
 
