@@ -63,6 +63,11 @@ pub fn column(losses: &[&Loss], roster: &WorkloadGroups) -> String {
     losses.iter().map(|loss| phrase(loss, roster)).collect::<Vec<_>>().join("; ")
 }
 
+/// A requirement as it was written, or in words if it is the one that `tune` and `plan` add.
+pub fn requirement(text: &str) -> &str {
+    if text == "lost<=baseline" { "no more jobs lost" } else { text }
+}
+
 pub fn tolerance(tolerance: Tolerance) -> String {
     format!("{} and {}", words::percent(tolerance.share), words::duration(tolerance.wait.seconds()))
 }

@@ -34,8 +34,7 @@ impl Plan<'_> {
             Goal::Figure(figure) => format!("the {} {figure}", if self.objective.maximize { "most" } else { "least" }),
             _ => "short delays for small and large jobs alike".into(),
         };
-        let bounds =
-            self.objective.requirements.iter().map(|each| each.text.replace("lost<=baseline", "no more jobs lost"));
+        let bounds = self.objective.requirements.iter().map(|each| losses::requirement(&each.text).to_owned());
         let mut bounds = Vec::from_iter(bounds);
         bounds.extend(self.objective.is_cautious.then(|| "nobody hurt".into()));
         lines.push(format!("The goal is {goal}, with {}.", bounds.join(", and ")));

@@ -2,7 +2,8 @@
 
 use crate::experiment::estimate::Side;
 use crate::experiment::tune::{Effect, Goal, Supply, Trial, Tuned};
-use crate::model::Bound;
+use crate::model::{Bound, Figure, FigureKind, OfResource};
+use crate::output::units::resource_title;
 use crate::output::{backtest, losses};
 use crate::text::{Prose, words};
 
@@ -13,7 +14,7 @@ impl Tuned<'_> {
             let (figure, sign) = (&each.constraint.figure, if each.constraint.at_most { "<=" } else { ">=" });
             bounds.push(match each.constraint.bound {
                 Bound::Fixed(bound) => format!("{figure} {sign} {}", self.show(figure, bound)),
-                Bound::Baseline { .. } => each.text.clone(),
+                Bound::Baseline { .. } => losses::requirement(&each.text).to_owned(),
             });
         }
         let tolerance = losses::tolerance(self.objective.tolerance);
@@ -33,8 +34,15 @@ impl Tuned<'_> {
         };
         let (tried, runs) =
             (words::count(self.tuning.trials.len() as u64 - 1), words::counted(self.tuning.runs, "run"));
+        // The default goal is one that the user never typed, so its column name would mean nothing.
+        let goal = match self.goal_figure() {
+            Some(Figure { kind: FigureKind::Resource(waste @ OfResource::HeldNotReady, resource), selector: None }) => {
+                format!("{} ({})", resource_title(*waste), resource.as_ref().unwrap_or(&self.objective.resource))
+            }
+            _ => self.goal_name(),
+        };
         vec![
-            format!("{}: the {least} {}{with}{bounds}.", self.name, self.goal_name()),
+            format!("{}: the goal is the {least} {goal}{with}{bounds}.", self.name),
             format!(
                 "Tried {tried} of {all} and the baseline, in {runs}, with {} more for checks and charts.",
                 self.other_runs
