@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
 
+use super::answer::{self, OutputFlag};
 use super::flags::{JobsFlag, ScenarioFlags, ToleranceFlag};
 use super::out::OutFlag;
 use super::{ExitStatus, Failure, console};
@@ -13,7 +14,8 @@ use crate::experiment::{Axis, CommandLine, Workers};
 use crate::input::syntax::opened;
 use crate::input::syntax::values::whole;
 use crate::output::comparison::{self, files, gate};
-use crate::output::junit;
+use crate::output::document::{Block, Document, Topic};
+use crate::output::{json, junit};
 use crate::text::words;
 use crate::write::{OutDir, OutFile, ResultFile};
 
@@ -75,10 +77,14 @@ pub struct CompareArgs {
     /// Write comparison.csv and runs.csv alone
     #[arg(long)]
     summary_only: bool,
+
+    #[command(flatten)]
+    output: OutputFlag,
 }
 
 impl CompareArgs {
     pub fn execute(self) -> Result<ExitStatus, Failure> {
+        self.output.begin("compare");
         if self.shard.is_some() {
             opened::keep_checksums();
         }
@@ -95,6 +101,9 @@ impl CompareArgs {
         };
         let plan = workers.install(|| ComparePlan::new(&study, &options))?;
         plan.sweep.warnings.iter().for_each(|text| console::warn_stored(&text.to_string()));
+        for warning in &plan.warnings {
+            answer::push("warnings", &|| json::diagnostic(warning));
+        }
         let inputs = self.scenario.paths();
         if let Some(shard) = self.shard {
             return run_shard(&workers, &plan, shard, &self.out, &inputs);
@@ -116,12 +125,14 @@ fn run_shard(
     let mut out = out.open_with(&plan.sweep.name, inputs, |folder| OutDir::beside_others(folder, &family))?;
     out.write(&name, |file| shard.write(file, plan, workers))??;
     let done = format!(
-        "Shard {shard} holds {} of {}. Once every shard is in one folder:\n  {}",
+        "Shard {shard} holds {} of {}. Once every shard is in one folder:",
         words::count(runs.len() as u64),
         words::counted(plan.sweep.runs(), "run"),
-        CommandLine::new("merge").paths([out.folder()]),
     );
-    console::publish(out, &done)?;
+    let mut document = Document::default();
+    document.add(Topic::Answer, Block::headline([done]));
+    document.attach(Block::Commands(vec![CommandLine::new("merge").paths([out.folder()]).to_string()]));
+    answer::publish(out, &document, &[])?;
     Ok(ExitStatus::Success)
 }
 
@@ -140,6 +151,7 @@ pub fn conclude(mut out: OutDir, comparison: &Comparison, junit: Option<OutFile>
     if let Some(junit) = junit {
         junit.write(|file| junit::write(file, &comparison.sweep.name, &gate::cases(comparison)))?;
     }
-    console::publish(out, &document)?;
+    answer::set("checks", &|| json::checks(&gate::cases(comparison)));
+    answer::publish(out, &document, &comparison.sweep.keys)?;
     Ok(if comparison.passes_gate() { ExitStatus::Success } else { ExitStatus::Unmet })
 }

@@ -7,15 +7,20 @@ use std::sync::Mutex;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use super::answer;
 use crate::input::Diagnostic;
-use crate::text::words;
+use crate::output::json;
+use crate::text::{program, words};
 use crate::write::{OutDir, WriteError};
 
 /// Later warnings come without their source lines, so that a long list of them stays readable.
 const WARNINGS_WITH_SOURCE: usize = 10;
 
-/// Prints the text and ends its last line.
+/// Prints the text and ends its last line. With `-o json` it prints nothing, since stdout is for the JSON alone.
 pub fn print(text: impl Display) -> Result<(), WriteError> {
+    if answer::is_json() {
+        return Ok(());
+    }
     stream(|out| writeln!(out, "{}", harmless(text).trim_end_matches('\n')))
 }
 
@@ -40,6 +45,7 @@ pub fn stream(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()
 /// Gives each warning once, however many variants raise it.
 pub fn warn(warning: &Diagnostic) {
     if let Some(given) = count_if_new(warning.to_string()) {
+        answer::push("warnings", &|| json::diagnostic(warning));
         report(warning, given <= WARNINGS_WITH_SOURCE);
     }
 }
@@ -59,6 +65,7 @@ fn count_if_new(warning: String) -> Option<usize> {
 }
 
 pub fn error(error: &Diagnostic) {
+    answer::push("errors", &|| json::diagnostic(error));
     report(error, true);
 }
 
@@ -74,8 +81,9 @@ pub fn tell(text: impl Display) {
 }
 
 /// Escapes control characters other than line breaks: names from the user's files must not control the terminal.
+/// Commands get the name by which the program was called.
 pub fn harmless(text: impl Display) -> String {
-    text.to_string().split('\n').map(words::printable).collect::<Vec<_>>().join("\n")
+    program::as_called(&text.to_string()).split('\n').map(words::printable).collect::<Vec<_>>().join("\n")
 }
 
 /// A progress bar that shows only on a terminal, and is cleared on drop. `unit` is plural: `runs`.

@@ -4,10 +4,11 @@ use std::path::Path;
 
 use clap::Args;
 
+use super::answer::{self, OutputFlag};
 use super::flags::{JobsFlag, ScenarioFlags, ToleranceFlag, warn};
 use super::progress::Progress;
 use super::{ExitStatus, Failure, console};
-use crate::experiment::forecast::{ForecastOptions, ForecastPlan};
+use crate::experiment::forecast::{Forecast, ForecastOptions, ForecastPlan};
 use crate::experiment::what_if::Question;
 use crate::experiment::{Simulation, Study};
 use crate::input::live::timeline::PastEventsByName;
@@ -15,9 +16,10 @@ use crate::input::scenario::lookup;
 use crate::input::scenario::present::Histories;
 use crate::input::syntax::values::whole;
 use crate::input::{Diagnostic, quoted};
-use crate::model::{JobId, Scenario};
+use crate::model::{JobId, LocalQueueId, Scenario};
 use crate::output::document::{Document, Topic};
-use crate::output::{explanation, present, what_if};
+use crate::output::{explanation, json, present, what_if};
+use crate::text::program;
 
 const EXAMPLES: &str = "\
 On a snapshot or a dump it tells the past, the state now and a forecast. Otherwise it tells of one simulated run.
@@ -29,11 +31,13 @@ Examples:
   kueue-sim explain scenario.yaml train --set timestamp=Creation --seed 7
   kueue-sim explain -f queues.yaml --trace jobs.csv team-a/train";
 
+const USAGE: &str = "kueue-sim explain [OPTIONS] [SCENARIO] [WORKLOAD]";
+
 const REPLAY_NOTE: &str = "This is a simulated replay of the history, and not what the cluster did or will do.";
 
 /// Say why a workload waits or waited, and on whom
 #[derive(Args)]
-#[command(after_help = EXAMPLES, override_usage = "kueue-sim explain [OPTIONS] [SCENARIO] [WORKLOAD]")]
+#[command(after_help = EXAMPLES, override_usage = program::as_called(USAGE))]
 pub struct ExplainArgs {
     #[command(flatten)]
     scenario: ScenarioFlags,
@@ -75,10 +79,14 @@ pub struct ExplainArgs {
 
     #[command(flatten)]
     jobs: JobsFlag,
+
+    #[command(flatten)]
+    output: OutputFlag,
 }
 
 impl ExplainArgs {
     pub fn execute(mut self) -> Result<ExitStatus, Failure> {
+        self.output.begin("explain");
         self.take_lone_word();
         let mut study = self.scenario.open()?;
         let is_of_run = self.replay || self.variant.is_some();
@@ -93,7 +101,7 @@ impl ExplainArgs {
                 return Err(error.help(fix).into());
             }
         };
-        console::print(document)?;
+        answer::print(&document)?;
         Ok(ExitStatus::Success)
     }
 
@@ -115,6 +123,7 @@ impl ExplainArgs {
         let (life, ending) =
             Simulation::new(scenario, scenario.seed).sink(Progress::new(scenario).as_mut()).explain(id)?;
         let mut document = explanation(scenario, &life, &ending, self.all);
+        answer::set("explanation", &|| json::explanation(scenario, &life));
         let is_replay = scenario.workloads.values().any(|each| each.real_start().is_some()) || self.replay;
 
         if self.what_if {
@@ -135,7 +144,9 @@ impl ExplainArgs {
         let overrides = &study.overrides(&study.changes(self.variant.as_deref()))?;
         let question =
             Question { source: &study.source, overrides, scenario, job, plan, tolerance: self.tolerance.tolerance };
-        what_if(document, &question.answer(&self.jobs.workers()?)?);
+        let changes = question.answer(&self.jobs.workers()?)?;
+        what_if(document, &changes);
+        answer::set("what_if", &|| json::what_if(&changes));
         Ok(())
     }
 
@@ -171,7 +182,7 @@ impl ExplainArgs {
         let workers = self.jobs.workers()?;
         let Some(typed) = &self.workload else {
             let queues = self.queue.as_deref().map(|name| lookup::queues(name, plan.scenario())).transpose()?;
-            return Ok(present::queues(&plan.forecast(&workers)?, &queues.unwrap_or_default()));
+            return Ok(of_queues(&plan.forecast(&workers)?, &queues.unwrap_or_default()));
         };
         let stories = history
             .zip(plan.date())
@@ -184,14 +195,19 @@ impl ExplainArgs {
             Err(error) if self.what_if => return Err(error.into()),
             Err(error) => {
                 let queues = lookup::queues(typed, plan.scenario()).map_err(|_| error)?;
-                return Ok(present::queues(&plan.forecast(&workers)?, &queues));
+                return Ok(of_queues(&plan.forecast(&workers)?, &queues));
             }
         };
         let id = plan.scenario().names.workloads.find(&name);
         let mut document = match id {
             Some(id) => {
-                plan.focus_on(id);
-                present::workload(&plan.forecast(&workers)?, id, stories.of(&name), self.all)
+                // The JSON also has the finish and the chance of eviction, so its futures must go on after the start.
+                if !answer::is_json() {
+                    plan.focus_on(id);
+                }
+                let forecast = plan.forecast(&workers)?;
+                add_forecast(&forecast, "workload", &[&name]);
+                present::workload(&forecast, id, stories.of(&name), self.all)
             }
             None => stories.of(&name).map(|story| present::ended(&name, story, self.all)).unwrap_or_default(),
         };
@@ -203,4 +219,15 @@ impl ExplainArgs {
         }
         Ok(document)
     }
+}
+
+fn of_queues(forecast: &Forecast, queues: &[LocalQueueId]) -> Document {
+    let names = &forecast.last().scenario.names.local_queues;
+    add_forecast(forecast, "queue", &Vec::from_iter(queues.iter().map(|&queue| names[queue].as_str())));
+    present::queues(forecast, queues)
+}
+
+fn add_forecast(forecast: &Forecast, column: &str, names: &[&str]) {
+    answer::set("basis", &|| json::basis(forecast));
+    answer::set("forecast", &|| json::forecast_rows(forecast, column, names));
 }

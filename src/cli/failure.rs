@@ -3,7 +3,6 @@
 use std::error::Error;
 use std::fmt::Display;
 use std::num::{ParseFloatError, ParseIntError};
-use std::process::ExitCode;
 
 use clap::error::ContextKind;
 
@@ -68,20 +67,20 @@ impl From<RunError> for Failure {
     }
 }
 
-impl From<ExitStatus> for ExitCode {
-    fn from(status: ExitStatus) -> ExitCode {
+impl From<ExitStatus> for u8 {
+    fn from(status: ExitStatus) -> u8 {
         match status {
-            ExitStatus::Success => ExitCode::SUCCESS,
-            ExitStatus::Unmet => ExitCode::from(1),
+            ExitStatus::Success => 0,
+            ExitStatus::Unmet => 1,
         }
     }
 }
 
-impl From<Failure> for ExitCode {
-    fn from(failure: Failure) -> ExitCode {
+impl From<Failure> for u8 {
+    fn from(failure: Failure) -> u8 {
         match failure {
-            Failure::Input(_) | Failure::Halted(_) | Failure::Write(WriteError::Input(_)) => ExitCode::from(2),
-            Failure::Write(_) => ExitCode::from(3),
+            Failure::Input(_) | Failure::Halted(_) | Failure::Write(WriteError::Input(_)) => 2,
+            Failure::Write(_) => 3,
         }
     }
 }

@@ -4,15 +4,16 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Args, ValueEnum};
 
+use super::answer::{self, OutputFlag};
 use super::flags::{JobsFlag, ScenarioFlags, ToleranceFlag};
 use super::out::OutFlag;
 use super::{ExitStatus, Failure, console};
 use crate::experiment::forecast::{ForecastOptions, ForecastPlan};
 use crate::experiment::{CommandLine, Study, Tolerance};
 use crate::input::syntax::values::whole;
-use crate::output::forecast::{self, file};
-use crate::output::junit;
+use crate::output::forecast::{self, file, prometheus};
 use crate::output::report::{self, Report};
+use crate::output::{json, junit};
 use crate::write::{OutFile, ResultFile};
 
 const EXAMPLES: &str = "\
@@ -24,7 +25,7 @@ Examples:
 
 Here --until and --stockout count from now. The forecast looks 7d ahead by default.";
 
-const FILES: &[ResultFile] = &[file::FILE, report::FILE];
+const FILES: &[ResultFile] = &[file::FILE, prometheus::FILE, report::FILE];
 
 /// Say when each waiting workload will start, and what a change or a new job would do
 #[derive(Args)]
@@ -76,9 +77,12 @@ pub struct ForecastArgs {
     #[command(flatten)]
     out: OutFlag,
 
-    /// Write forecast.csv alone
+    /// Write forecast.csv and forecast.prom, and no report
     #[arg(long)]
     summary_only: bool,
+
+    #[command(flatten)]
+    output: OutputFlag,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -89,6 +93,7 @@ enum ArrivalsFlag {
 
 impl ForecastArgs {
     pub fn execute(self) -> Result<ExitStatus, Failure> {
+        self.output.begin("forecast");
         let mut study = self.scenario.open()?;
         let options = ForecastOptions {
             now: self.now.as_deref(),
@@ -114,6 +119,7 @@ impl ForecastArgs {
         let forecast = forecast?;
         let document = forecast::document(&forecast);
         out.write(file::FILE.name, |file| file::write(file, &forecast))?;
+        out.write(prometheus::FILE.name, |file| prometheus::write(file, &forecast))?;
         if let Some(samples) = samples.transpose()? {
             let warnings: Vec<_> = plan.warnings.iter().cloned().map(Into::into).collect();
             let origin = study.origin(self.command_line(&study), &warnings);
@@ -124,7 +130,9 @@ impl ForecastArgs {
         if let Some(junit) = junit {
             junit.write(|file| junit::write(file, name, &forecast::cases(&forecast)))?;
         }
-        console::publish(out, &document)?;
+        answer::set("basis", &|| json::basis(&forecast));
+        answer::set("checks", &|| json::checks(&forecast::cases(&forecast)));
+        answer::publish(out, &document, &[])?;
         Ok(if forecast.passes_gate() { ExitStatus::Success } else { ExitStatus::Unmet })
     }
 

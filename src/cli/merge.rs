@@ -4,9 +4,12 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use super::answer::{self, OutputFlag};
 use super::out::OutFlag;
 use super::{ExitStatus, Failure, compare, console};
 use crate::experiment::compare::Shards;
+use crate::input::Diagnostic;
+use crate::output::json;
 use crate::write::OutFile;
 
 const EXAMPLES: &str = "\
@@ -29,12 +32,19 @@ pub struct MergeArgs {
     /// Also write how each variant stands to the shards' --gate and --require to this file, as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
+
+    #[command(flatten)]
+    output: OutputFlag,
 }
 
 impl MergeArgs {
     pub fn execute(self) -> Result<ExitStatus, Failure> {
+        self.output.begin("merge");
         let (shards, sweep) = Shards::open(&self.shards)?;
-        sweep.warnings.iter().for_each(|text| console::warn_stored(&text.to_string()));
+        for text in &sweep.warnings {
+            console::warn_stored(&text.to_string());
+            answer::push("warnings", &|| json::diagnostic(&Diagnostic::warning(text.to_string())));
+        }
         let junit = self.junit.as_deref().map(OutFile::open).transpose()?;
         // The first input is the scenario, whose own default folder the merged results share.
         let scenario: Vec<_> = sweep.inputs.iter().take(1).map(PathBuf::from).collect();

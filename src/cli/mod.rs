@@ -1,5 +1,6 @@
 //! Parses the command line and runs a subcommand. Each subcommand has its own file.
 
+mod answer;
 mod compare;
 mod completions;
 mod console;
@@ -23,12 +24,14 @@ mod snapshot;
 mod tune;
 mod validate;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::error::ErrorKind;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::model::Release;
+use crate::text::program;
 use failure::{ExitStatus, Failure};
 
 const EXAMPLES: &str = "\
@@ -101,18 +104,34 @@ fn version() -> &'static str {
     format!("{} (models Kueue v{})", env!("CARGO_PKG_VERSION"), Release::RECORDED).leak()
 }
 
+/// The definition of the command line. As a plugin of kubectl, the usage and the examples have the plugin's name.
+fn definition() -> clap::Command {
+    let (command, path) = (Cli::command(), PathBuf::from(std::env::args_os().next().unwrap_or_default()));
+    let Some(name) = program::plugin_name(&path.file_stem().unwrap_or_default().to_string_lossy()) else {
+        return command;
+    };
+    program::run_as_plugin(name.clone(), command.get_subcommands().map(|each| each.get_name().into()).collect());
+    let with_name = |command: clap::Command| match command.get_after_help().map(ToString::to_string) {
+        Some(examples) => command.after_help(program::as_called(&examples)),
+        None => command,
+    };
+    // The definition is made again, since the usage of `explain` reads the name.
+    with_name(Cli::command()).bin_name(name).mut_subcommands(with_name)
+}
+
 /// Runs the command that the process was given.
 pub fn main() -> ExitCode {
-    let outcome = match Cli::try_parse() {
+    let outcome = match definition().try_get_matches().and_then(|matches| Cli::from_arg_matches(&matches)) {
         Ok(cli) => cli.command.execute(),
         Err(error) if error.kind() == ErrorKind::ValueValidation => Err(Failure::of_flag(&error)),
         Err(error) => error.exit(),
     };
-    match outcome {
-        Ok(status) => status.into(),
-        Err(failure) => {
-            console::error(&failure.diagnostic());
-            failure.into()
-        }
-    }
+    let status = outcome.map_or_else(fail, u8::from);
+    answer::end(status).map_or_else(|error| fail(error.into()), |()| status).into()
+}
+
+/// Reports the failure, and returns its exit status.
+fn fail(failure: Failure) -> u8 {
+    console::error(&failure.diagnostic());
+    failure.into()
 }

@@ -2,9 +2,10 @@
 
 use clap::Args;
 
+use super::answer::{self, OutputFlag};
 use super::flags::{JobsFlag, ScenarioFlags, ToleranceFlag, warn};
 use super::out::OutFlag;
-use super::{ExitStatus, Failure, console};
+use super::{ExitStatus, Failure};
 use crate::experiment::plan::{PlanOptions, Planner};
 use crate::experiment::{RUNS, Tolerance};
 use crate::input::syntax::values::whole;
@@ -56,10 +57,14 @@ pub struct PlanArgs {
 
     #[command(flatten)]
     out: OutFlag,
+
+    #[command(flatten)]
+    output: OutputFlag,
 }
 
 impl PlanArgs {
     pub fn execute(self) -> Result<ExitStatus, Failure> {
+        self.output.begin("plan");
         let (study, tolerance) = (self.scenario.open()?, self.tolerance.tolerance);
         let (redesign, name) = (study.source.redesign(self.team.as_deref())?, study.source.name());
         let goal = self.minimize.as_deref().or(self.maximize.as_deref());
@@ -87,7 +92,7 @@ impl PlanArgs {
             Vec::from_iter(planner.warnings.iter().chain(&of_plan).map(|each| each.diagnostic.clone().into()));
         let (origin, document) = (study.origin(command, &warnings), plan.document(name));
         out.write(report::PLAN_FILE.name, |file| Report::of_plan(&origin, &document, &plan).write(file))?;
-        console::publish(out, &document)?;
+        answer::publish(out, &document, &[])?;
         Ok(ExitStatus::Success)
     }
 }

@@ -4,14 +4,15 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use super::answer::{self, OutputFlag};
 use super::flags::{ScenarioFlags, warn};
 use super::out::OutFlag;
 use super::progress::Progress;
-use super::{ExitStatus, Failure, console};
+use super::{ExitStatus, Failure};
 use crate::experiment::{Changes, RunPlan, Simulation};
 use crate::output::perfetto::{self, PerfettoWriter};
 use crate::output::timeline::{self, TimelineWriter};
-use crate::output::{junit, run, run_files};
+use crate::output::{json, junit, run, run_files};
 use crate::write::OutFile;
 
 const EXAMPLES: &str = "\
@@ -53,10 +54,14 @@ pub struct RunArgs {
     /// Also write the verdicts on the scenario's expectations to this file, as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
+
+    #[command(flatten)]
+    output: OutputFlag,
 }
 
 impl RunArgs {
     pub fn execute(self) -> Result<ExitStatus, Failure> {
+        self.output.begin("run");
         let study = self.scenario.open()?;
         let changes = Changes { instead: self.instead.clone(), ..study.changes(self.variant.as_deref()) };
         let plan = RunPlan::new(study, &changes)?;
@@ -80,7 +85,8 @@ impl RunArgs {
         run_files::write_all(&mut out, &plan.origin, &answer.outcome, &document)?;
         trace.map(|trace| out.finish(perfetto::FILE.name, trace.finish(&answer.outcome))).transpose()?;
         junit.map(|junit| junit.write(|file| junit::write(file, name, &run::cases(&answer)))).transpose()?;
-        console::publish(out, &document)?;
+        answer::set("checks", &|| json::checks(&run::cases(&answer)));
+        answer::publish(out, &document, &[])?;
         Ok(if answer.all_passed() { ExitStatus::Success } else { ExitStatus::Unmet })
     }
 }

@@ -3,9 +3,10 @@
 use clap::{Args, ValueEnum};
 use indexmap::IndexSet;
 
+use super::answer::{self, OutputFlag};
 use super::flags::{JobsFlag, ScenarioFlags, ToleranceFlag, warn};
 use super::out::OutFlag;
-use super::{ExitStatus, Failure, console};
+use super::{ExitStatus, Failure};
 use crate::experiment::tune::{SearchKind, TuneOptions, Tuner};
 use crate::experiment::{Axis, CommandLine, RUNS, Study, Tolerance, Warning};
 use crate::input::syntax::values::whole;
@@ -64,10 +65,14 @@ pub struct TuneArgs {
 
     #[command(flatten)]
     out: OutFlag,
+
+    #[command(flatten)]
+    output: OutputFlag,
 }
 
 impl TuneArgs {
     pub fn execute(self) -> Result<ExitStatus, Failure> {
+        self.output.begin("tune");
         let (study, baseline, mut warnings) = self.scenario.open_one(None)?;
         let workers = self.jobs.workers()?;
         let goal = self.minimize.as_deref().or(self.maximize.as_deref());
@@ -102,7 +107,7 @@ impl TuneArgs {
         let (origin, document) =
             (study.origin(self.command_line(&study).option("--seed", baseline.seed), &warnings), tuned.document());
         out.write(report::TUNING_FILE.name, |file| Report::of_tuning(&origin, &document, &tuned).write(file))?;
-        console::publish(out, &document)?;
+        answer::publish(out, &document, &tuned.keys)?;
         Ok(ExitStatus::Success)
     }
 

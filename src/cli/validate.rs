@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use serde_json::{Map, json};
 
+use super::answer::{self, OutputFlag};
 use super::{ExitStatus, Failure, console};
 use crate::experiment::preflight_warnings;
 use crate::input::{self, Checked, ReleaseName};
@@ -27,14 +29,26 @@ pub struct ValidateArgs {
     /// Check them as this release of Kueue would [default: a scenario's own, or 0.19.2]
     #[arg(long, value_name = "RELEASE", value_parser = |text: &str| text.parse::<ReleaseName>().map_err(|error| error.to_string()))]
     release: Option<ReleaseName>,
+
+    #[command(flatten)]
+    output: OutputFlag,
 }
 
 impl ValidateArgs {
     pub fn execute(self) -> Result<ExitStatus, Failure> {
+        self.output.begin("validate");
         let verdicts = input::check(&self.files, self.release.map(|ReleaseName(release)| release));
         let (mut faults, mut faulty) = (Vec::new(), 0);
         for (file, verdict) in &verdicts {
-            faulty += usize::from(!verdict.as_ref().is_ok_and(|checked| checked.refusals.is_empty()));
+            let is_valid = verdict.as_ref().is_ok_and(|checked| checked.refusals.is_empty());
+            faulty += usize::from(!is_valid);
+            answer::push("checked", &|| {
+                let (checked, mut counts) = (verdict.as_ref().ok(), Map::new());
+                for &(count, noun) in checked.iter().flat_map(|checked| &checked.counts) {
+                    counts.insert(noun.into(), count.into());
+                }
+                json!({"file": file.to_string(), "valid": is_valid, "kind": checked.map(|each| each.kind), "counts": counts})
+            });
             match verdict {
                 Ok(checked) if !checked.refusals.is_empty() => {
                     checked.warnings.iter().for_each(console::warn);
@@ -48,7 +62,9 @@ impl ValidateArgs {
                         .into_iter()
                         .flat_map(preflight_warnings)
                         .for_each(|each| console::warn(&each.diagnostic));
-                    console::print(format_args!("{file}: valid {}: {}", checked.kind, contents(checked)))?;
+                    let line = format!("{file}: valid {}: {}", checked.kind, contents(checked));
+                    answer::push("answer", &|| line.as_str().into());
+                    console::print(line)?;
                 }
                 Err(error) => faults.push(error.clone().at(file)),
             }

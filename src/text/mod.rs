@@ -2,6 +2,7 @@
 
 pub mod cell;
 pub mod placement;
+pub mod program;
 mod prose;
 pub mod rows;
 pub mod words;

@@ -120,6 +120,15 @@ impl<'a> OutDir<'a> {
         Ok(value)
     }
 
+    pub fn written(&self) -> &[String] {
+        &self.written
+    }
+
+    /// Reads back a file that is written and not yet committed.
+    pub fn read(&self, name: &str) -> io::Result<String> {
+        fs::read_to_string(self.staging.path().join(name))
+    }
+
     /// Replaces the earlier results with the new files, and returns the new files' names.
     pub fn commit(self) -> Result<Vec<String>, WriteError> {
         self.written.iter().try_for_each(|name| self.check(name))?;

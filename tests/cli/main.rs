@@ -15,6 +15,7 @@ mod findings;
 mod flakes;
 mod fleet_answers;
 mod fleet_rules;
+mod for_programs;
 mod forecast;
 mod frame;
 mod gate;

@@ -325,3 +325,17 @@ fn a_watch_outlives_the_api_server_and_keeps_all_on_ctrl_c() {
         .prints("first,Deleted")
         .prints("second,Created");
 }
+
+#[test]
+fn the_commands_of_the_cron_job_write_the_metrics_each_time() {
+    let cluster = Cluster::new();
+    let text = fs::read_to_string(repository("deploy/forecast.yaml")).unwrap();
+    let objects: Vec<Value> = serde_saphyr::from_str_multiple(&text).unwrap();
+    let pod = &objects.last().unwrap()["spec"]["jobTemplate"]["spec"]["template"]["spec"];
+    for container in ["initContainers", "containers"].repeat(2) {
+        let arguments = pod[container][0]["args"].as_array().unwrap().iter().map(|word| word.as_str().unwrap());
+        let mut command = cluster.0.command("");
+        Output::from(command.args(arguments).env("PATH", cluster.0.path("bin")).output().unwrap()).exits(0);
+    }
+    assert!(cluster.0.read("data/forecast/forecast.prom").contains("state=\"Running\"} 1\n"));
+}

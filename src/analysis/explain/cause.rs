@@ -78,5 +78,55 @@ pub enum Cause {
     ControlPlane,
 }
 
+impl Cause {
+    /// The name for programs, which stays the same from release to release.
+    pub fn code(self) -> &'static str {
+        match self {
+            Cause::Quota(..) => "quota",
+            Cause::Limit(..) => "quota-limit",
+            Cause::TooLarge(..) => "too-large",
+            Cause::NoFlavor(..) => "no-flavor",
+            Cause::Topology(..) => "topology",
+            Cause::WrongNamespace => "wrong-namespace",
+            Cause::BehindHead => "behind-head",
+            Cause::BehindPreemptor => "behind-preemptor",
+            Cause::BehindFlavorSearch => "behind-flavor-search",
+            Cause::Skipped => "skipped",
+            Cause::BehindSkipped => "behind-skipped",
+            Cause::Victims => "victims",
+            Cause::BlockAdmission => "block-admission",
+            Cause::Preempted => "preempted",
+            Cause::QueueClosed => "queue-closed",
+            Cause::KueueDown => "kueue-down",
+            Cause::Backoff => "backoff",
+            Cause::Checks => "admission-checks",
+            Cause::Request => "provisioning-request",
+            Cause::RequestRetry => "provisioning-retry",
+            Cause::Boot => "boot",
+            Cause::NoNode => "no-node",
+            Cause::Stockout(..) => "stockout",
+            Cause::Starting => "starting",
+            Cause::Running => "running",
+            Cause::WorkLost => "work-lost",
+            Cause::Recovering => "recovering",
+            Cause::Deactivated => "deactivated",
+            Cause::NotRequeued => "not-requeued",
+            Cause::Gated => "gated",
+            Cause::OnHold => "on-hold",
+            Cause::ReplacementPods => "replacement-pods",
+            Cause::ClaimFault => "claim-fault",
+            Cause::Leaving => "leaving",
+            Cause::RateLimit => "rate-limit",
+            Cause::Cycles => "cycles",
+            Cause::Workers => "workers",
+            Cause::StartingOnWorker => "starting-on-worker",
+            Cause::PreemptionGate => "preemption-gate",
+            Cause::NotPicked => "not-picked",
+            Cause::NotAsked => "not-asked",
+            Cause::ControlPlane => "control-plane",
+        }
+    }
+}
+
 /// A cause, and the workload that is responsible, if any.
 pub type BlamedCause = (Cause, Option<JobId>);

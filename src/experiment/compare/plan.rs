@@ -42,6 +42,8 @@ pub struct CompareOptions<'a> {
 
 pub struct ComparePlan<'a> {
     pub sweep: Sweep,
+    /// The warnings with their codes and places. The sweep keeps only their text.
+    pub warnings: Vec<Diagnostic>,
     pub(super) study: &'a Study,
     /// One entry for each of `Sweep::variants`.
     candidates: Vec<ResolvedVariant>,
@@ -125,6 +127,7 @@ impl<'a> ComparePlan<'a> {
             resources.push("cpu".to_owned());
         }
         let twins = grid.cells.iter().zip(&cells).filter(|(_, each)| each.is_baseline).map(|(cell, _)| cell);
+        let (texts, warnings) = warnings(&grid, &baseline, &cells, &branches, first_seed);
         let sweep = Sweep {
             name: study.source.name().to_owned(),
             description: study.source.description().map(str::to_owned),
@@ -145,13 +148,13 @@ impl<'a> ComparePlan<'a> {
             tolerance: options.tolerance,
             requirements,
             relative_expectations,
-            warnings: warnings(&grid, &baseline, &cells, &branches, first_seed),
+            warnings: texts,
             gate: options.gate,
             branches,
             release_differences: Vec::new(),
         };
         let candidates = std::iter::once(baseline).chain(cells.into_iter().filter(|cell| !cell.is_baseline)).collect();
-        let mut plan = ComparePlan { sweep, study, candidates }.with_seeds(options)?;
+        let mut plan = ComparePlan { sweep, warnings, study, candidates }.with_seeds(options)?;
         plan.sweep.release_differences = plan.release_differences();
         Ok(plan)
     }
@@ -297,23 +300,25 @@ fn warnings(
     cells: &[ResolvedVariant],
     branches: &[BranchSummary],
     seed: u64,
-) -> Vec<Prose> {
+) -> (Vec<Prose>, Vec<Diagnostic>) {
     let is_left_out = |warning: &Diagnostic| {
         baseline.warnings.iter().any(|known| known.diagnostic.message == warning.message)
             || branches.iter().any(|branch| branch.refusals.contains(&warning.clone().into()))
     };
-    let (mut seen, mut warnings, mut variant) = (IndexSet::new(), Vec::new(), 0);
+    let (mut seen, mut texts, mut warnings, mut variant) = (IndexSet::new(), Vec::new(), Vec::new(), 0);
     let names = grid.cells.iter().map(|cell| cell.name.as_str());
     for (index, (name, each)) in [(BASELINE, baseline)].into_iter().chain(names.zip(cells)).enumerate() {
         variant += usize::from(!each.is_baseline);
         for Warning { diagnostic, text } in &each.warnings {
             if (index == 0 || branches.is_empty() || !is_left_out(diagnostic)) && seen.insert(diagnostic.to_string()) {
                 let text = if branches.is_empty() { text.clone() } else { prose!["under ", name, ": ", text] };
-                warnings.push(text.in_run(if each.is_baseline { 0 } else { variant }, seed));
+                texts.push(text.in_run(if each.is_baseline { 0 } else { variant }, seed));
+                let warning = diagnostic.clone();
+                warnings.push(if branches.is_empty() { warning } else { warning.about(&format!("under {name}")) });
             }
         }
     }
-    warnings
+    (texts, warnings)
 }
 
 /// Removes duplicates, keeping the order of first appearance.

@@ -2,6 +2,7 @@
 //! report. A document holds users' text as it is; each renderer escapes it.
 
 pub mod html;
+pub mod json;
 pub mod markdown;
 mod table;
 mod terminal;

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::tables::waits_for;
+use super::tables::{plain_cause, waits_for};
 use crate::experiment::forecast::Forecast;
 use crate::model::AsStr;
 use crate::output::csv_buffer::CsvBuffer;
@@ -11,7 +11,8 @@ use crate::write::ResultFile;
 pub const FILE: ResultFile = ResultFile { name: "forecast.csv", mark: "variant,workload,queue,state,start_p10," };
 
 const COLUMNS: &str = "variant,workload,queue,state,start_p10,start_p50,start_p90,finish_p50,eviction_chance,\
-    start_chance,waits_for,nodes_back_p50,start_if_nodes_back_now,start_if_nodes_back_p50,start_if_nodes_stay_down";
+    start_chance,waits_for,nodes_back_p50,start_if_nodes_back_now,start_if_nodes_back_p50,start_if_nodes_stay_down,\
+    cause";
 
 pub fn write(out: &mut dyn Write, forecast: &Forecast) -> io::Result<()> {
     let is_fleet = !forecast.last().scenario.workers.is_empty();
@@ -34,6 +35,7 @@ pub fn write(out: &mut dyn Write, forecast: &Forecast) -> io::Result<()> {
             for time in cases {
                 sheet.time(time);
             }
+            sheet.word(if is_waiting { plain_cause(prediction.waits_for).0.code() } else { "" });
             if is_fleet {
                 let (worker, chance) = variant.worker_of(prediction).unzip();
                 sheet.text(worker.unwrap_or_default()).decimal(chance);

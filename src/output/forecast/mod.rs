@@ -1,7 +1,8 @@
-//! Renders a forecast as a document, as `forecast.csv` and as JUnit cases.
+//! Renders a forecast as a document, as `forecast.csv`, as metrics and as JUnit cases.
 
 pub mod file;
 mod finding;
+pub mod prometheus;
 mod tables;
 
 pub(super) use self::finding::{likely_start, likely_worker, notes, start_by_nodes_back};
