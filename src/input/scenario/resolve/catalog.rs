@@ -161,6 +161,9 @@ impl Catalog {
 
     /// The defined LocalQueue called `name` or `namespace/name`. If no namespace is given, `default` is tried first.
     pub fn find_queue(&self, namespace: Option<&str>, name: &str) -> Result<Option<LocalQueueId>, Diagnostic> {
+        if self.queues_named.is_empty() {
+            return Ok(None);
+        }
         let (namespace, name) = name.split_once('/').map_or((namespace, name), |(given, name)| (Some(given), name));
         // No LocalQueue can have a name such as `Team_A`, so a job that gives one means the queue `team-a`.
         let namesakes = self.queues_named.get(name).or_else(|| self.queues_named.get(&valid_name(name)));
