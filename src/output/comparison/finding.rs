@@ -51,7 +51,7 @@ fn cheapest(comparison: &Comparison, variant: usize) -> String {
 
 /// Lists a variant's clear gains, or its clear losses. Of consecutive changes in one unit only the first is named,
 /// since the others mostly repeat it.
-fn list_changes(comparison: &Comparison, variant: usize, is_gain: bool) -> String {
+pub(super) fn list_changes(comparison: &Comparison, variant: usize, is_gain: bool) -> String {
     let mut changes = comparison.changes(variant);
     changes.retain(|change| change.is_gain == is_gain);
     changes.dedup_by_key(|change| change.measure.unit());

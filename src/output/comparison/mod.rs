@@ -2,6 +2,7 @@
 
 pub mod files;
 mod finding;
+mod first_screen;
 pub mod gate;
 pub mod markdown;
 mod releases;
@@ -9,6 +10,7 @@ mod tables;
 mod why;
 
 pub use finding::never_exercised;
+pub use first_screen::first_screen;
 
 use super::document::{Block, Document, Medium, TextTable, Topic};
 use super::{backtest, findings};

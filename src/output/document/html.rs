@@ -7,19 +7,16 @@ use super::{Block, ColumnKind, Document, Medium, TextTable, terms};
 use crate::text::words::printable;
 use crate::text::{Prose, Span};
 
-/// The headline, which is readable without scripts. The first sentence is the heading.
-pub fn headline(document: &Document) -> String {
+/// The lines of the headline as HTML, so that they can be read without scripts.
+pub fn headline(document: &Document) -> Vec<String> {
     let span = |span: &Span| match span {
         Span::Code { code } => format!("<code>{}</code>", escape(code)),
         Span::Text(text) | Span::Workload { workload: text, .. } => escape(text),
     };
-    let mut html = String::new();
+    let mut html = Vec::new();
     for part in document.parts(Medium::Report) {
         let Block::Headline(lines) = &part.block else { continue };
-        for line in lines {
-            let line: String = line.0.iter().map(span).collect();
-            html += &if html.is_empty() { format!("<h1>{line}</h1>") } else { format!("<p class=\"lead\">{line}</p>") };
-        }
+        html.extend(lines.iter().map(|line| line.0.iter().map(span).collect::<String>()));
     }
     html
 }

@@ -169,7 +169,7 @@ mod tests {
         assert_eq!(html::block(&block)[0]["prose"], serde_json::json!([NAME]));
         let mut document = Document::default();
         document.add(Topic::Answer, block);
-        assert_eq!(html::headline(&document), r"<h1>`a`\n&lt;b>|</h1>");
+        assert_eq!(html::headline(&document), [r"`a`\n&lt;b>|"]);
         assert_eq!(document.to_string(), r"`a`\n<b>|");
     }
 

@@ -53,7 +53,7 @@ impl Plan<'_> {
         lines
     }
 
-    fn baseline_name(&self) -> &'static str {
+    pub(super) fn baseline_name(&self) -> &'static str {
         if self.redesign.has_queues { "your queues" } else { "the usual recipe" }
     }
 
@@ -110,7 +110,7 @@ impl Plan<'_> {
     }
 
     /// A sentence for each requirement that the pick misses on the later part.
-    fn missed(&self) -> Vec<String> {
+    pub(super) fn missed(&self) -> Vec<String> {
         let miss = |(index, requirement): (usize, &crate::experiment::Requirement)| {
             let result = self.objective.result(index, &self.pick().readings);
             let (group, worst) = result.groups().into_iter().find(|(_, group)| !group.is_met())?;

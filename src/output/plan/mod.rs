@@ -2,6 +2,7 @@
 
 pub mod files;
 mod finding;
+mod first_screen;
 mod tables;
 mod yaml;
 

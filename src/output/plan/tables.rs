@@ -95,9 +95,15 @@ impl Plan<'_> {
         TextTable { whole_in: Some(TEAMS.name), ..table.finish("Each team's mean delay under each design.") }
     }
 
+    /// An amount of the main resource, without its unit.
+    pub(super) fn amount(&self, amount: f64) -> String {
+        let (_, size) = words::resource_unit(&self.objective.resource);
+        words::number((amount / size * 10.0).round() / 10.0)
+    }
+
     pub(super) fn quota_table(&self) -> TextTable {
-        let (unit, size) = words::resource_unit(&self.objective.resource);
-        let amount = |amount: f64| words::number((amount / size * 10.0).round() / 10.0);
+        let (unit, _) = words::resource_unit(&self.objective.resource);
+        let amount = |amount| self.amount(amount);
         let mut rows = Vec::from_iter(self.teams.iter().enumerate());
         rows.shared_sort_by(|a, b| b.1.mean.total_cmp(&a.1.mean));
         let mut table = TextTable::of(&rows).first(MOST_TEAMS);

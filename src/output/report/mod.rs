@@ -1,8 +1,9 @@
 //! Builds `report.html`, one file that works offline. It lays an answer's document out in sections, and the scripts in
 //! `web/` draw the charts.
 //!
-//! The page reads from top to bottom: the headline, the context, `decision`, `evidence`, the charts, and the warnings.
+//! The page reads from top to bottom: the first screen, the context, `decision`, `evidence`, the charts and warnings.
 
+pub(super) mod first_screen;
 mod of_comparison;
 mod page;
 
@@ -10,13 +11,14 @@ use std::borrow::Cow;
 
 use serde::Serialize;
 
-use super::document::{Document, Topic};
+use self::first_screen::{FirstScreen, Tone};
+use super::document::{Block, Document, Medium, Topic};
 use crate::analysis::samples::Samples;
 use crate::experiment::ReportOrigin;
 use crate::experiment::forecast::Forecast;
 use crate::experiment::plan::Plan;
 use crate::experiment::tune::Tuned;
-use crate::model::AsStr;
+use crate::model::{AsStr, Time};
 use crate::write::ResultFile;
 
 pub const FILE: ResultFile = ResultFile { name: "report.html", mark: r#"<meta name="generator" content="kueue-sim">"# };
@@ -39,6 +41,7 @@ const ONE_FUTURE: &str = "The charts show one of the futures, from now until the
 pub struct Report<'a> {
     origin: &'a ReportOrigin,
     document: &'a Document,
+    first_screen: FirstScreen,
     decision: Vec<Section>,
     evidence: Vec<Section>,
     charts: Charts<'a>,
@@ -50,6 +53,8 @@ struct Charts<'a> {
     seed_note: Option<String>,
     /// A forecast's runs start from a cluster's current state, so their waits mean nothing.
     is_forecast: bool,
+    /// Where the charts begin, unless the reader zooms out.
+    begins: Time,
     variants: Vec<ReportVariant<'a>>,
     trade_off: Option<TradeOff>,
     /// By variant: the p95 wait in milliseconds, and the cost. Empty without prices.
@@ -99,7 +104,10 @@ impl<'a> Report<'a> {
     pub fn of_run(origin: &'a ReportOrigin, document: &'a Document, seed: u64, samples: &'a Samples) -> Self {
         let charts = Charts::side_by_side(&[&origin.name], seed, std::slice::from_ref(samples));
         let decision = vec![(Topic::Teams, "How each queue fared")];
-        Report { origin, document, decision, evidence: vec![FINDINGS, FIGURES], charts }
+        let is_flagged = document.parts(Medium::Report).any(|part| matches!(part.block, Block::Finding { .. }));
+        let verdict = if is_flagged { (Tone::Mixed, "problems flagged") } else { (Tone::Neutral, "nothing flagged") };
+        let first_screen = FirstScreen { verdict: Some(verdict), ..FirstScreen::default() };
+        Report { origin, document, first_screen, decision, evidence: vec![FINDINGS, FIGURES], charts }
     }
 
     pub fn of_tuning(origin: &'a ReportOrigin, document: &'a Document, tuned: &'a Tuned) -> Self {
@@ -108,7 +116,7 @@ impl<'a> Report<'a> {
         charts.seed_note = tuned.is_random().then(|| format!("Drawn from one run, on seed {seed}."));
         let decision = vec![TEAMS, (Topic::Changes, "What to change")];
         let evidence = vec![(Topic::Verdicts, "The settings that were tried"), FIGURES];
-        Report { origin, document, decision, evidence, charts }
+        Report { origin, document, first_screen: tuned.first_screen(), decision, evidence, charts }
     }
 
     pub fn of_plan(origin: &'a ReportOrigin, document: &'a Document, plan: &'a Plan) -> Self {
@@ -116,7 +124,8 @@ impl<'a> Report<'a> {
         let mut charts = Charts::side_by_side(&names, plan.first_seed, &plan.samples);
         charts.seed_note = Some(format!("Drawn from the later part of the log, on seed {}.", plan.first_seed));
         let decision = vec![(Topic::Verdicts, "The choice"), TEAMS, (Topic::Changes, "How to apply it")];
-        Report { origin, document, decision, evidence: vec![FIGURES], charts }
+        charts.begins = plan.redesign.split.unwrap_or(Time::ZERO);
+        Report { origin, document, first_screen: plan.first_screen(), decision, evidence: vec![FIGURES], charts }
     }
 
     pub fn of_forecast(origin: &'a ReportOrigin, document: &'a Document, of: &Forecast, runs: &'a [Samples]) -> Self {
@@ -131,6 +140,6 @@ impl<'a> Report<'a> {
             (Topic::NodesBack, "What depends on the nodes that are down"),
         ];
         let evidence = vec![(Topic::Running, "When each running workload will finish")];
-        Report { origin, document, decision, evidence, charts }
+        Report { origin, document, first_screen: super::forecast::first_screen(of), decision, evidence, charts }
     }
 }

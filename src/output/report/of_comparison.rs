@@ -6,7 +6,7 @@ use super::{Charts, Drawing, FIGURES, FINDINGS, Report, ReportVariant, TEAMS, Tr
 use crate::analysis::samples::MOST_DRAWN;
 use crate::experiment::ReportOrigin;
 use crate::experiment::compare::{Comparison, Measure};
-use crate::model::{Duration, Metric};
+use crate::model::{Duration, Metric, Time};
 use crate::output::document::{Block, Document, Medium, Topic};
 use crate::text::{Prose, Span, words};
 
@@ -28,6 +28,7 @@ impl<'a> Report<'a> {
         let variants = sweep.variants.iter().enumerate();
         let charts = Charts {
             is_forecast: false,
+            begins: Time::ZERO,
             seed_note: (sweep.seeds > 1).then(|| format!("Drawn from the first of {} seeds.", sweep.seeds)),
             variants: variants
                 .map(|(index, each)| ReportVariant { name: &each.name, featured: [0, featured].contains(&index) })
@@ -36,7 +37,8 @@ impl<'a> Report<'a> {
             cost_and_wait: cost_and_wait(comparison).unwrap_or_default(),
             drawings: drawings(comparison, featured, &lines),
         };
-        Report { origin, document, decision, evidence: vec![FINDINGS, FIGURES], charts }
+        let first_screen = crate::output::comparison::first_screen(comparison);
+        Report { origin, document, first_screen, decision, evidence: vec![FINDINGS, FIGURES], charts }
     }
 }
 

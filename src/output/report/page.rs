@@ -1,6 +1,7 @@
 //! Packs a report, its styles and its scripts into one file.
 
 use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -13,7 +14,7 @@ use crate::output::document::{Block, Document, Medium, Topic, html};
 use crate::write::{OutDir, WriteError};
 
 /// The scripts, in load order: each comes after the modules whose values it reads while loading.
-const MODULES: [&str; 20] = [
+const MODULES: &[&str] = &[
     include_str!("web/dom.js"),
     include_str!("web/words.js"),
     include_str!("web/axes.js"),
@@ -21,6 +22,7 @@ const MODULES: [&str; 20] = [
     include_str!("web/view.js"),
     include_str!("web/tables.js"),
     include_str!("web/sections.js"),
+    include_str!("web/crosshair.js"),
     include_str!("web/probe.js"),
     include_str!("web/marks.js"),
     include_str!("web/rows.js"),
@@ -32,6 +34,9 @@ const MODULES: [&str; 20] = [
     include_str!("web/nodes.js"),
     include_str!("web/waits.js"),
     include_str!("web/trade-off.js"),
+    include_str!("web/curve.js"),
+    include_str!("web/run-pictures.js"),
+    include_str!("web/pictures.js"),
     include_str!("web/controls.js"),
     include_str!("web/page.js"),
 ];
@@ -54,17 +59,51 @@ impl Report<'_> {
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         let mut drawings = GzEncoder::new(Vec::new(), Compression::new(4));
         drawings.write_all(&serde_json::to_vec(&self.charts.drawings)?)?;
+        let (heading, answer) = self.opening();
         write!(
             out,
             include_str!("web/page.html"),
-            title = html::escape(&self.origin.name),
-            finding = html::headline(self.document),
+            title = html::escape(&self.title()),
+            heading = heading,
+            answer = answer,
             style = include_str!("web/page.css"),
             // `</script>` or `<!--` in a name would end the element that holds the data.
             data = serde_json::to_string(&self.data())?.replace('<', "\\u003c"),
             drawings = STANDARD.encode(drawings.finish()?),
             script = script(),
         )
+    }
+
+    /// The scenario's name or, where that would fit any cluster, the name of its folder or of its first file.
+    fn title(&self) -> String {
+        let path = match self.origin.name.as_str() {
+            "scenario" => std::env::current_dir().ok(),
+            "adhoc" => self.origin.inputs.first().map(PathBuf::from),
+            _ => None,
+        };
+        let name = path.as_deref().and_then(Path::file_name);
+        name.map_or_else(|| self.origin.name.clone(), |name| name.to_string_lossy().into_owned())
+    }
+
+    /// The HTML above the picture, and the HTML below it.
+    fn opening(&self) -> (String, String) {
+        let (screen, mut lines) = (&self.first_screen, html::headline(self.document).into_iter());
+        let mut above = String::new();
+        if let Some((tone, words)) = screen.verdict {
+            above += &format!("<p id=\"verdict\"><b class=\"verdict\" data-tone={}>{words}</b></p>", json!(tone));
+        }
+        if let Some(heading) = screen.sentence.as_deref().map(html::escape).or_else(|| lines.next()) {
+            above += &format!("<h1>{heading}</h1>");
+        }
+        let mut below = String::new();
+        for (id, term, words) in [("hurt", "Who is hurt", &screen.hurt), ("advice", "What to change", &screen.change)] {
+            if let Some(words) = words {
+                below += &format!("<dl id=\"{id}\"><dt>{term}</dt><dd>{}</dd></dl>", html::escape(words));
+            }
+        }
+        below = format!("<div id=\"brief\">{below}</div>");
+        below.extend(lines.map(|line| format!("<p class=\"lead\">{line}</p>")));
+        (above, below)
     }
 
     /// The `ReportData` of `web/shapes.d.ts`.
@@ -89,6 +128,7 @@ impl Report<'_> {
         let answer = self.document.parts(Medium::Report).filter(|part| part.topic == Topic::Answer);
         let rest = answer.filter(|part| !matches!(part.block, Block::Headline(_)));
         data["context"] = rest.flat_map(|part| html::block(&part.block)).chain(blocks(Topic::Context)).collect();
+        data["picture"] = json!(self.first_screen.picture);
         data["decision"] = sections(&self.decision);
         data["evidence"] = sections(&self.evidence);
         data["closing"] = sections(&[(Topic::Warnings, "Warnings"), (Topic::Reproduce, "Reproduce it")]);

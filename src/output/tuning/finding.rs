@@ -120,7 +120,7 @@ impl Tuned<'_> {
         Some(format!("{} may be better ({shown}); a larger --budget might tell.", self.name_of(rank)))
     }
 
-    fn amounts(&self) -> String {
+    pub(super) fn amounts(&self) -> String {
         let changed = self.pools.iter().filter(|supply| !self.baseline_pools.contains(supply));
         let is_of_one_pool = changed.map(|supply| supply.pools.len()).sum::<usize>() <= 1;
         let Some(Supply { quota, nodes }) = self.supply(self.pick()).filter(|_| is_of_one_pool) else {

@@ -3,6 +3,7 @@
 mod changes;
 pub mod files;
 mod finding;
+mod first_screen;
 mod pools;
 mod tables;
 
@@ -108,11 +109,15 @@ impl Tuned<'_> {
         matches!(self.objective.goal, Goal::Nodes | Goal::Gpus).then(|| self.goal_name())
     }
 
+    fn mean_goal(&self, readings: &[PairedRun]) -> Option<f64> {
+        readings.iter().map(|reading| reading.goal).collect::<Estimate>().mean()
+    }
+
     /// A column's mean, and the group that the mean is for. Of several groups, the one that does worst against its
     /// bound.
     fn mean(&self, (_, requirement): TuningColumn, readings: &[PairedRun]) -> (Option<f64>, String) {
         let Some(index) = requirement else {
-            return (readings.iter().map(|reading| reading.goal).collect::<Estimate>().mean(), String::new());
+            return (self.mean_goal(readings), String::new());
         };
         let result = self.objective.result(index, readings);
         result.groups().first().map_or((None, String::new()), |(name, group)| (group.value.mean(), name.to_string()))

@@ -18,7 +18,7 @@ const MOST_KEYS: usize = 5;
 const MOST_QUEUES: usize = 40;
 const BAR: f64 = 20.0;
 
-fn total_title(total: &Figure) -> &'static str {
+pub(super) fn total_title(total: &Figure) -> &'static str {
     match total.kind {
         FigureKind::Flat(metric) => title(metric),
         FigureKind::Resource(figure, _) => resource_title(figure),

@@ -5,6 +5,7 @@ import { buildControls, measureControls, showControls } from "./controls.js";
 import { charted, report } from "./data.js";
 import { $, pageWidth } from "./dom.js";
 import { drawNodes } from "./nodes.js";
+import { drawPictures } from "./pictures.js";
 import { hideDetails } from "./probe.js";
 import { drawRacks } from "./racks.js";
 import { stretchIn } from "./rows.js";
@@ -37,6 +38,7 @@ function drawView() {
 }
 
 function drawPage() {
+  drawPictures();
   writeSections();
   drawCostAndWait();
   drawTradeOff();

@@ -1,5 +1,6 @@
 // Handles tooltips and zoom for every chart: by mouse, by touch and by keyboard.
 
+import { hideCrosshair, showCrosshair } from "./crosshair.js";
 import { $ } from "./dom.js";
 import { change, magnified, shifted, showWholeRun, tidy } from "./view.js";
 import { clamp } from "./words.js";
@@ -36,6 +37,7 @@ const place = (node, box) => {
 
 export function hideDetails() {
   $("tip").hidden = $("cursor").hidden = true;
+  hideCrosshair();
 }
 
 /** @type {(spot: Spot | null | undefined, byKey?: boolean) => void} */
@@ -45,6 +47,7 @@ const showDetails = (spot, byKey = false) => {
   const [tip, box] = [$("tip"), spot.plot.getBoundingClientRect()];
   const [left, top] = [box.left + spot.x + scrollX, box.top + spot.y + scrollY];
   place($("cursor"), { left, top });
+  showCrosshair(probes, spot);
   if (byKey) {
     $("cursor").scrollIntoView({ block: "nearest" });
     $("spoken").textContent = spot.text;

@@ -9,6 +9,15 @@ import { listed, sentences } from "./words.js";
 /** The width in pixels of one `#` of a bar. */
 const BAR_SIGN = 8;
 
+/** The verdicts that have a colour and a shape of their own. Any other is neutral. */
+const VERDICT_TONES = new Map(
+  Object.entries({
+    good: ["better", "wins", "met", "met: the pick", "passed"],
+    mixed: ["trade-off", "loses", "missed in the search", "missed on fresh seeds"],
+    bad: ["worse", "nothing finishes", "hurt", "missed", "failed"],
+  }).flatMap(([tone, verdicts]) => verdicts.map((verdict) => [verdict, tone])),
+);
+
 /** @type {(workload: string, run?: [number, string] | null) => HTMLElement} */
 export const workloadLink = (workload, run) => html("a", { href: addressOf(workload, run) }, workload);
 
@@ -43,7 +52,8 @@ const gridTable = ({ columns }, id) => {
   const row = (index) =>
     columns.map(({ kind, cells }, column) => {
       const cell = cells[index];
-      if (kind === "verdict") return html("b", { class: "verdict" }, cell);
+      if (kind === "verdict")
+        return html("b", { class: "verdict", "data-tone": VERDICT_TONES.get(cell.toLowerCase()) ?? "neutral" }, cell);
       if (kind === "bar") return bar(cell);
       if (column > 0) return cell;
       const variant = kind === "variant" ? variants.get(cell) : undefined;

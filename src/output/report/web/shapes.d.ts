@@ -27,7 +27,44 @@ interface Section {
   blocks: Block[];
 }
 
+type Tick = [value: number, label: string];
+interface PictureRow {
+  name: string;
+  low?: number | null;
+  value?: number | null;
+  high?: number | null;
+  limit?: number | null;
+  tone?: "good" | "mixed" | "bad" | "neutral" | null;
+  words: string;
+}
+interface CurvePicture {
+  kind: "curve";
+  caption: string;
+  points: { across: number; up: number; meets: boolean; is_pick: boolean; words: string }[];
+  titles: [across: string, up: string];
+  /** A label for each point, the pick's first. */
+  across: Tick[];
+  top: Tick;
+  goal: Tick;
+  is_one_line: boolean;
+}
+type Picture =
+  | { kind: "differences"; caption: string; rows: PictureRow[]; ticks: Tick[] }
+  | { kind: "clock"; caption: string; rows: PictureRow[]; now: number | null }
+  | { kind: "bars"; caption: string; rows: PictureRow[]; legend: [value: string, high: string, limit: string] }
+  | CurvePicture;
+
+interface StrandedRacks {
+  level: string;
+  resource: string;
+  /** The amount is in units of the resource times milliseconds. The largest comes first. */
+  racks: { name: string; amount: number; holders: string[] }[];
+  left_out: number;
+}
+
 interface ReportData {
+  picture: Picture | null;
+  begins: number;
   context: Block[];
   decision: Section[];
   evidence: Section[];
@@ -55,6 +92,7 @@ interface Samples {
   totals: Totals | null;
   racks?: Racks;
   clusters?: Clusters;
+  stranded?: StrandedRacks;
 }
 
 interface Outage {

@@ -73,7 +73,7 @@ const drawScatter = (id, { points, label, titles, finest, tell, note }) => {
         .map(({ variant }) => letter(variant))
         .join(" ") + more;
     return [
-      cluster.map((point) => svg("circle", { class: "point", cx: point.x, cy: point.y, r: 5, stroke: "#fff" })),
+      cluster.map((point) => svg("circle", { class: "point", cx: point.x, cy: point.y, r: 5, stroke: "var(--paper)" })),
       text(largest(cluster.map((point) => point.x)) + 9, cluster[0].y - 3, letters, "start", "strong"),
     ];
   });

@@ -97,7 +97,10 @@ export const drawingsIn = (view) =>
   drawings.filter(({ variant, seed }) => seed === view.seed && view.variants.includes(variant));
 
 /** @type {(view: View) => Stretch} */
-export const wholeRun = (view) => [0, Math.max(SECOND, largest(drawingsIn(view).map(({ samples }) => samples.end)))];
+export const wholeRun = (view) => {
+  const end = Math.max(SECOND, largest(drawingsIn(view).map(({ samples }) => samples.end)));
+  return [report.begins < end ? report.begins : 0, end];
+};
 
 /**
  * Moves or cuts a time range to lie within the runs.

@@ -26,14 +26,14 @@ import {
 
 /** Each line has its own dashes as well as its own colour. */
 const STROKES = [
-  ["#0b4f8a", ""],
-  ["#d55e00", "7 4"],
-  ["#007a5a", "2 3"],
-  ["#8a3f7a", "10 3 2 3"],
-  ["#000", "4 4"],
+  ["var(--blue)", ""],
+  ["var(--orange)", "7 4"],
+  ["var(--green)", "2 3"],
+  ["var(--purple)", "10 3 2 3"],
+  ["var(--ink)", "4 4"],
   ["#a07800", "14 4"],
   ["#3a8fc7", "1 5"],
-  ["#666", "7 3 2 3 2 3"],
+  ["var(--soft)", "7 3 2 3 2 3"],
 ];
 const WAIT_TICKS = [
   1,
