@@ -150,7 +150,7 @@ test("the verdicts, ties among them, and the lost workloads are explained", asyn
 
 test("a tuning gives the pick, its effect on each team, what to change, and the charts of both", async (t) => {
   const page = await open(t, REPORTS.tuning);
-  assert.match(await page.innerText("h1"), /^The pick is /);
+  assert.match(await page.innerText("h1 ~ .lead"), /^The pick is /);
   assert.match(await page.innerText("#teams"), /training/);
   // A term is explained once, under the first table that uses it.
   const terms = await page.locator("dl.terms").allInnerTexts();

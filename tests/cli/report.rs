@@ -16,6 +16,11 @@ fn data(page: &str) -> Value {
     serde_json::from_str(element(page, "data")).unwrap()
 }
 
+/// The first line of the finding, which stands under the first screen.
+fn first_lead(page: &str) -> &str {
+    page.split_once("<p class=\"lead\">").unwrap().1.split_once("</p>").unwrap().0
+}
+
 pub fn drawings(page: &str) -> Value {
     let packed = STANDARD.decode(element(page, "drawings")).unwrap();
     serde_json::from_reader(GzDecoder::new(packed.as_slice())).unwrap()
@@ -27,7 +32,7 @@ fn the_finding_comes_first_and_the_command_reproduces_the_page() {
     let printed =
         sandbox.run(&format!("compare {:?} --seeds 3 --out a", repository("scenarios/stock-out.yaml"))).exits(0);
     let page = sandbox.read("a/report.html");
-    printed.prints(page.split_once("<h1>").unwrap().1.split_once("</h1>").unwrap().0);
+    printed.prints(first_lead(&page));
     let command =
         data(&page)["closing"][1]["blocks"][0]["text"].as_str().unwrap().replace("kueue-sim compare", "compare");
     sandbox.run(&format!("{command} --jobs 1 --out b")).exits(0);
@@ -108,7 +113,7 @@ fn a_tuning_has_a_page_of_its_own_which_its_command_reproduces() {
     let flags = "--search pods-ready --tolerance 20% --require 'wait_p95<=5h' --budget 60 --seed 3";
     let printed = sandbox.run(&format!("tune {scenario:?} {flags} --out a")).exits(0);
     let page = sandbox.read("a/tuning.html");
-    printed.prints(page.split_once("<h1>").unwrap().1.split_once("</h1>").unwrap().0);
+    printed.prints(first_lead(&page));
     assert!(compared == sandbox.read("a/report.html"));
     let command = data(&page)["closing"][1]["blocks"][0]["text"].as_str().unwrap().replace("kueue-sim tune", "tune");
     sandbox.run(&format!("{command} --jobs 1 --out b")).exits(0);

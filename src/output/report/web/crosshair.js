@@ -12,7 +12,10 @@ export const showCrosshair = (probes, spot) => {
     const { top, height } = chart.getBoundingClientRect();
     if (!x || !plot || !height || !(x.from <= time && time <= x.to)) return null;
     const left = plot.getBoundingClientRect().left + x(time) + scrollX;
-    return html("div", { "data-chart": chart.id, style: `left: ${left}px; top: ${top + scrollY}px; height: ${height}px` });
+    return html("div", {
+      "data-chart": chart.id,
+      style: `left: ${left}px; top: ${top + scrollY}px; height: ${height}px`,
+    });
   });
   fill($("crosshair"), lines);
 };

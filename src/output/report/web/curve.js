@@ -37,7 +37,10 @@ export const curveChart = ({ points, titles, across, top, goal, is_one_line }) =
     [rule(margin, CURVE_FOOT, width, CURVE_FOOT), rule(margin, CURVE_TOP, width, CURVE_TOP)],
     y(goal[0]) < CURVE_FOOT - 12 && text(margin - 6, CURVE_FOOT + 4, "0", "end"),
     text(margin - 6, CURVE_TOP + 4, top[1], "end"),
-    ticks.map(([at, label]) => [rule(x(at), CURVE_TOP, x(at), CURVE_FOOT), text(x(at), CURVE_FOOT + 18, label, "middle")]),
+    ticks.map(([at, label]) => [
+      rule(x(at), CURVE_TOP, x(at), CURVE_FOOT),
+      text(x(at), CURVE_FOOT + 18, label, "middle"),
+    ]),
     svg("path", { class: "nominal goal", d: `M${margin} ${y(goal[0])}H${width}` }),
     text(margin - 6, y(goal[0]) + 4, goal[1], "end", "strong"),
     text(isRight ? margin + 2 : width - 2, y(goal[0]) - 6, "goal", isRight ? "start" : "end", "strong"),
@@ -56,7 +59,11 @@ export const curveChart = ({ points, titles, across, top, goal, is_one_line }) =
     return { plot: drawn, x: placed[current].x, y: placed[current].y, text: placed[current].words };
   };
   const label = `Chart of ${titles[1]} against ${titles[0]}`;
-  const chart = html("div", { class: "chart", id: "curve", tabindex: 0, role: "application", "aria-label": label }, drawn);
+  const chart = html(
+    "div",
+    { class: "chart", id: "curve", tabindex: 0, role: "application", "aria-label": label },
+    drawn,
+  );
   attach(chart, {
     at(_, left, top) {
       const distances = placed.map((point) => Math.hypot(point.x - left, point.y - top));

@@ -137,7 +137,8 @@ const pictureRows = (picture, id) => {
   const shown = rows.length > PICTURE_ROWS + 2 ? PICTURE_ROWS : rows.length;
   const rest = rows.slice(shown).map(line);
   const shapes = [barShape(25), peakShape(24), rows.some(({ limit }) => typeof limit === "number") && limitShape(13)];
-  const keys = picture.kind === "bars" ? picture.legend.map((key, at) => key && shapes[at] && swatch(shapes[at], key)) : [];
+  const keys =
+    picture.kind === "bars" ? picture.legend.map((key, at) => key && shapes[at] && swatch(shapes[at], key)) : [];
   return html(
     "div",
     { class: isNarrow ? "narrow" : "", style: `--columns: ${left}px ${width}px ${right}px` },

@@ -58,17 +58,17 @@ export function fleetPicture() {
 /** @returns {Picture | null} */
 export function racksPicture() {
   const run = pictured();
-  const stranded = run?.samples.stranded;
-  if (!run || !stranded?.racks.length) return null;
-  const [size, unit] = unitOfResource(stranded.resource);
-  const rows = stranded.racks.map(({ name, amount, holders }) => {
-    const value = amount / size / HOUR;
-    return { name, value, words: `${number(value)}, ${holders.length ? `held by ${listed(holders)}` : "empty"}` };
+  const racks = run?.samples.racks;
+  if (!run || !racks) return null;
+  const [size, unit] = unitOfResource(racks.resource);
+  const rows = racks.drawn.flatMap(({ name, stranded }) => {
+    if (!stranded) return [];
+    const [value, { holders }] = [stranded.amount / size / HOUR, stranded];
+    return [{ name, value, words: `${number(value)}, ${holders.length ? `held by ${listed(holders)}` : "empty"}` }];
   });
   const caption = sentences(
-    `The ${unit}-hours stranded in each ${stranded.level}${underVariant(run.variant)}: free, while a workload that had the quota found no place.`,
-    "The workloads are those that held most of it meanwhile.",
-    stranded.left_out && `${number(stranded.left_out)} more stranded less.`,
+    `The ${unit}-hours stranded in each ${racks.level}${underVariant(run.variant)}: free, while a workload that had the quota found no place.`,
+    "The workloads that are named held most of it meanwhile.",
   );
-  return { kind: "bars", caption, rows, legend: ["", "", ""] };
+  return rows.length ? { kind: "bars", caption, rows: largestFirst(rows), legend: ["", "", ""] } : null;
 }

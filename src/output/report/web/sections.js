@@ -12,9 +12,9 @@ const BAR_SIGN = 8;
 /** The verdicts that have a colour and a shape of their own. Any other is neutral. */
 const VERDICT_TONES = new Map(
   Object.entries({
-    good: ["better", "wins", "met", "met: the pick", "passed"],
+    good: ["better", "wins", "met", "met: the pick", "met, within the noise"],
     mixed: ["trade-off", "loses", "missed in the search", "missed on fresh seeds"],
-    bad: ["worse", "nothing finishes", "hurt", "missed", "failed"],
+    bad: ["worse", "nothing finishes", "hurt", "missed", "missed, within the noise"],
   }).flatMap(([tone, verdicts]) => verdicts.map((verdict) => [verdict, tone])),
 );
 
@@ -53,7 +53,7 @@ const gridTable = ({ columns }, id) => {
     columns.map(({ kind, cells }, column) => {
       const cell = cells[index];
       if (kind === "verdict")
-        return html("b", { class: "verdict", "data-tone": VERDICT_TONES.get(cell.toLowerCase()) ?? "neutral" }, cell);
+        return html("b", { class: "verdict", "data-tone": VERDICT_TONES.get(cell) ?? "neutral" }, cell);
       if (kind === "bar") return bar(cell);
       if (column > 0) return cell;
       const variant = kind === "variant" ? variants.get(cell) : undefined;

@@ -54,14 +54,6 @@ type Picture =
   | { kind: "bars"; caption: string; rows: PictureRow[]; legend: [value: string, high: string, limit: string] }
   | CurvePicture;
 
-interface StrandedRacks {
-  level: string;
-  resource: string;
-  /** The amount is in units of the resource times milliseconds. The largest comes first. */
-  racks: { name: string; amount: number; holders: string[] }[];
-  left_out: number;
-}
-
 interface ReportData {
   picture: Picture | null;
   begins: number;
@@ -92,7 +84,6 @@ interface Samples {
   totals: Totals | null;
   racks?: Racks;
   clusters?: Clusters;
-  stranded?: StrandedRacks;
 }
 
 interface Outage {
