@@ -15,11 +15,11 @@ const REPORTS = {
   comparison: of("compare scenarios/stock-out.yaml --seeds 5"),
   sizing: of("tune scenarios/stock-out.yaml --minimize capacity --vary capacity=1..3:0.5 --require wait_p95<=1h"),
   cost: of(
-    "tune scenarios/cloud.yaml --minimize cost --require delay_p95<=1h --vary size[reserved]=0..8:4 --budget 20",
+    "tune scenarios/cloud.yaml --minimize cost --require delay_p95<=1h --vary size[reserved]=0..8:4 --budget 30",
   ),
   forecast: of("forecast scenarios/cluster/scenario.yaml --arrivals none --until 12h"),
   racks: of("run scenarios/racks.yaml"),
-  plan: of("plan --trace scenarios/slurm/sacct.txt --nodes scenarios/slurm/sinfo.txt --budget 20"),
+  plan: of("plan --trace scenarios/slurm/sacct.txt --nodes scenarios/slurm/sinfo.txt --budget 30"),
   fleet: of("run tests/fixtures/fleet/scenario.yaml"),
 };
 
