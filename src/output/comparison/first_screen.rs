@@ -23,11 +23,11 @@ pub fn first_screen(comparison: &Comparison) -> FirstScreen {
         });
         screen.sentence = featured.and_then(|variant| sentence(comparison, variant));
         screen.picture = Picture::of_teams(&row.harm, &sweep.roster, comparison.name(variant));
-        screen.hurt = comparison.has_intervals().then(|| who_is_hurt(&row.harm, &sweep.roster));
+        screen.hurt = comparison.has_intervals().then(|| who_is_hurt(&row.harm, &sweep.roster).into());
         screen.change = Some(match verdict {
             _ if !comparison.has_intervals() => "Nothing yet: compare on more seeds first.".into(),
-            _ if is_advised => format!("To get this, {}.", settings(comparison, variant)),
-            Verdict::TradeOff => format!("If the gain is worth that, {}.", settings(comparison, variant)),
+            _ if is_advised => format!("To get this, {}.", settings(comparison, variant)).into(),
+            Verdict::TradeOff => format!("If the gain is worth that, {}.", settings(comparison, variant)).into(),
             _ => "Nothing.".into(),
         });
     }
@@ -72,9 +72,14 @@ fn sentence(comparison: &Comparison, variant: usize) -> Option<String> {
 fn settings(comparison: &Comparison, variant: usize) -> String {
     let sweep = comparison.sweep;
     let (own, baseline) = (&sweep.variants[variant], &sweep.variants[0]);
-    let all = sweep.keys.iter().zip(own.values.iter().zip(&baseline.values));
-    let differing = all.filter(|(_, (new, old))| new != old && !new.is_empty());
-    let (named, told): (Vec<_>, Vec<_>) =
-        differing.map(|(key, (new, _))| (format!("{key}={new}"), format!("{key} to {new}"))).unzip();
-    if named.join(" ") == own.name { format!("set {}", told.join(", and ")) } else { format!("use “{}”", own.name) }
+    let (mut named, mut told) = (Vec::new(), Vec::new());
+    for ((key, new), old) in sweep.keys.iter().zip(&own.values).zip(&baseline.values) {
+        named.push(format!("{key}={new}"));
+        told.extend((new != old).then(|| format!("{key} to {new}")));
+    }
+    if named.join(" ") == own.name && !told.is_empty() {
+        format!("set {}", told.join(", and "))
+    } else {
+        format!("use “{}”", own.name)
+    }
 }

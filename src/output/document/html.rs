@@ -9,16 +9,21 @@ use crate::text::{Prose, Span};
 
 /// The lines of the headline as HTML, so that they can be read without scripts.
 pub fn headline(document: &Document) -> Vec<String> {
+    let mut html = Vec::new();
+    for part in document.parts(Medium::Report) {
+        if let Block::Headline(lines) = &part.block {
+            html.extend(lines.iter().map(line));
+        }
+    }
+    html
+}
+
+pub fn line(line: &Prose) -> String {
     let span = |span: &Span| match span {
         Span::Code { code } => format!("<code>{}</code>", escape(code)),
         Span::Text(text) | Span::Workload { workload: text, .. } => escape(text),
     };
-    let mut html = Vec::new();
-    for part in document.parts(Medium::Report) {
-        let Block::Headline(lines) = &part.block else { continue };
-        html.extend(lines.iter().map(|line| line.0.iter().map(span).collect::<String>()));
-    }
-    html
+    line.0.iter().map(span).collect()
 }
 
 /// Escapes text for the content of an element. Not safe for an attribute.

@@ -47,5 +47,5 @@ pub fn first_screen(forecast: &Forecast) -> FirstScreen {
     });
     let rows = waiting.iter().map(row).collect();
     let picture = Picture::of_rows(caption, rows, &|rows| PictureKind::Clock { rows, now });
-    FirstScreen { verdict: Some(verdict), hurt, picture, ..FirstScreen::default() }
+    FirstScreen { verdict: Some(verdict), hurt: hurt.map(Into::into), picture, ..FirstScreen::default() }
 }

@@ -24,9 +24,9 @@ impl Plan<'_> {
                 Some(_) => (Tone::Good, "hurts nobody"),
             }),
             sentence: pick.design.map(|_| format!("With the planned queues the mean delay is {new}{against}{but}.")),
-            hurt: (!self.keeps_baseline()).then(|| who_is_hurt(&pick.effect.harm, &self.roster)),
+            hurt: (!self.keeps_baseline()).then(|| who_is_hurt(&pick.effect.harm, &self.roster).into()),
             change: Some(pick.design.map_or("Nothing.".into(), |design| {
-                format!("Use {}, as in {} and {}.", design.describe(), QUEUES.name, CONFIGURATION.name)
+                format!("Use {}, as in {} and {}.", design.describe(), QUEUES.name, CONFIGURATION.name).into()
             })),
             picture: self.quota_picture(),
         }
@@ -39,16 +39,17 @@ impl Plan<'_> {
             let limit = self.quotas.get(index).copied();
             let quota = limit.map_or(String::new(), |quota| format!("quota {}, ", self.amount(quota)));
             let words = format!("{quota}mean {}, peak {}", self.amount(team.mean), self.amount(team.peak));
+            let limit = limit.or(Some(self.capacity));
             let (name, value, high) = (team.name.clone(), Some(team.mean), Some(team.peak));
             rows.push(PictureRow { name, value, high, limit, words, ..PictureRow::default() });
         }
         rows.shared_sort_by(|a, b| b.value.unwrap_or(0.0).total_cmp(&a.value.unwrap_or(0.0)));
-        let what = match self.quotas.is_empty() {
-            true => "What each team asked for",
-            false => "Each team's quota against what it asked for",
+        let (what, limit) = match self.quotas.is_empty() {
+            true => ("What each team asked for", "all nodes"),
+            false => ("Each team's quota against what it asked for", "quota"),
         };
         let caption =
             format!("{what} in the earlier part of the log, in {unit}. The nodes hold {}.", self.amount(self.capacity));
-        Picture::of_rows(caption, rows, &|rows| PictureKind::Bars { rows, legend: ["mean demand", "peak", "quota"] })
+        Picture::of_rows(caption, rows, &|rows| PictureKind::Bars { rows, legend: ["mean demand", "peak", limit] })
     }
 }

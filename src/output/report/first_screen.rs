@@ -5,8 +5,10 @@ use serde::Serialize;
 use crate::experiment::compare::Measure;
 use crate::experiment::{Harm, JUDGED, WHOLE_CLUSTER, WorkloadGroups};
 use crate::model::{Metric, SharedSort};
+use crate::output::document::{Block, Document, Medium};
 use crate::output::losses;
 use crate::output::units::{show_difference, show_metric, title};
+use crate::text::Prose;
 
 /// The most rows of a picture, since a browser is slow to lay out many more.
 const MOST_ROWS: usize = 500;
@@ -16,9 +18,27 @@ pub struct FirstScreen {
     pub verdict: Option<(Tone, &'static str)>,
     /// The heading. Without one, the heading is the first line of the document's headline.
     pub sentence: Option<String>,
-    pub hurt: Option<String>,
-    pub change: Option<String>,
+    pub hurt: Option<Prose>,
+    pub change: Option<Prose>,
     pub picture: Option<Picture>,
+}
+
+impl FirstScreen {
+    /// Leads with the first thing that went wrong. The page makes the picture from the data of its charts.
+    pub fn of_run(document: &Document) -> FirstScreen {
+        for part in document.parts(Medium::Report) {
+            if let Block::Finding { cases, advice, .. } = &part.block {
+                let (hurt, change) = (cases.first().cloned(), Some(advice.clone()).filter(|it| !it.0.is_empty()));
+                return FirstScreen {
+                    verdict: Some((Tone::Mixed, "problems flagged")),
+                    hurt,
+                    change,
+                    ..Self::default()
+                };
+            }
+        }
+        FirstScreen { verdict: Some((Tone::Neutral, "nothing flagged")), ..Self::default() }
+    }
 }
 
 /// Each has its own colour and its own shape.
@@ -109,8 +129,9 @@ impl Picture {
     pub fn of_teams(harm: &Harm, roster: &WorkloadGroups, subject: &str) -> Option<Picture> {
         harm.groups.get(WHOLE_CLUSTER)?;
         let hurt = losses::hurt(harm, roster);
-        let deciding = harm.changes(WHOLE_CLUSTER).first().map(|change| change.measure);
-        let deciding = JUDGED.into_iter().find(|&metric| deciding == Some(Measure::Flat(metric)));
+        let changes = harm.changes(WHOLE_CLUSTER);
+        let mut metrics = [Metric::Lost, Metric::DelayMean].into_iter().chain(JUDGED);
+        let deciding = metrics.find(|&metric| changes.iter().any(|change| change.measure == Measure::Flat(metric)));
         let metric = hurt.first().map(|loss| loss.metric).or(deciding).unwrap_or(Metric::DelayMean);
         let mut groups = Vec::from_iter(roster.queue_groups().map(|queue| queue.index));
         if groups.len() == 1 {

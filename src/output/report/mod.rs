@@ -11,8 +11,8 @@ use std::borrow::Cow;
 
 use serde::Serialize;
 
-use self::first_screen::{FirstScreen, Tone};
-use super::document::{Block, Document, Medium, Topic};
+use self::first_screen::FirstScreen;
+use super::document::{Document, Topic};
 use crate::analysis::samples::Samples;
 use crate::experiment::ReportOrigin;
 use crate::experiment::forecast::Forecast;
@@ -104,9 +104,7 @@ impl<'a> Report<'a> {
     pub fn of_run(origin: &'a ReportOrigin, document: &'a Document, seed: u64, samples: &'a Samples) -> Self {
         let charts = Charts::side_by_side(&[&origin.name], seed, std::slice::from_ref(samples));
         let decision = vec![(Topic::Teams, "How each queue fared")];
-        let is_flagged = document.parts(Medium::Report).any(|part| matches!(part.block, Block::Finding { .. }));
-        let verdict = if is_flagged { (Tone::Mixed, "problems flagged") } else { (Tone::Neutral, "nothing flagged") };
-        let first_screen = FirstScreen { verdict: Some(verdict), ..FirstScreen::default() };
+        let first_screen = FirstScreen::of_run(document);
         Report { origin, document, first_screen, decision, evidence: vec![FINDINGS, FIGURES], charts }
     }
 

@@ -1,7 +1,7 @@
 //! Packs a report, its styles and its scripts into one file.
 
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -74,11 +74,13 @@ impl Report<'_> {
         )
     }
 
-    /// The scenario's name or, where that would fit any cluster, the name of its folder or of its first file.
+    /// The scenario's name or, where that would fit any cluster, the name of the folder that holds its first file.
     fn title(&self) -> String {
         let path = match self.origin.name.as_str() {
             "scenario" => std::env::current_dir().ok(),
-            "adhoc" => self.origin.inputs.first().map(PathBuf::from),
+            "adhoc" => {
+                self.origin.inputs.first().and_then(|file| Some(std::path::absolute(file).ok()?.parent()?.into()))
+            }
             _ => None,
         };
         let name = path.as_deref().and_then(Path::file_name);
@@ -98,7 +100,7 @@ impl Report<'_> {
         let mut below = String::new();
         for (id, term, words) in [("hurt", "Who is hurt", &screen.hurt), ("advice", "What to change", &screen.change)] {
             if let Some(words) = words {
-                below += &format!("<dl id=\"{id}\"><dt>{term}</dt><dd>{}</dd></dl>", html::escape(words));
+                below += &format!("<dl id=\"{id}\"><dt>{term}</dt><dd>{}</dd></dl>", html::line(words));
             }
         }
         below = format!("<div id=\"brief\">{below}</div>");

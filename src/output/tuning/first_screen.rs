@@ -27,9 +27,9 @@ impl Tuned<'_> {
                 Some(_) => (Tone::Good, "goal met"),
             }),
             sentence: self.plain_answer().filter(|_| backtest::warning(&self.backtest).is_empty()),
-            hurt: advice.map(|_| who_is_hurt(harm, self.roster)),
+            hurt: advice.map(|_| who_is_hurt(harm, self.roster).into()),
             change: is_met.then(|| match advice {
-                Some(_) => format!("Set {}.{}", self.name_of(0), self.amounts()),
+                Some(_) => format!("Set {}.{}", self.name_of(0), self.amounts()).into(),
                 None => "Nothing.".into(),
             }),
             picture: self.curve_picture().or_else(|| advice.and_then(|_| teams())),

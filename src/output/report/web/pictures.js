@@ -114,7 +114,7 @@ const pictureRows = (picture, id) => {
   );
   const dates = picture.kind === "clock" ? 18 : 0;
   const left = Math.round(Math.min(names * 8 + 16, pageWidth() / 4));
-  const right = Math.round(Math.min((figures + dates) * 7.5 + 20, pageWidth() / 3));
+  const right = Math.round(Math.min((figures + dates) * 8.2 + 24, pageWidth() / 3));
   const width = pageWidth() - (isNarrow ? 0 : left + right);
   const { axis, draw, words } =
     picture.kind === "differences"
