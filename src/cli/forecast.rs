@@ -120,7 +120,8 @@ impl ForecastArgs {
         let document = forecast::document(&forecast);
         out.write(file::FILE.name, |file| file::write(file, &forecast))?;
         out.write(prometheus::FILE.name, |file| prometheus::write(file, &forecast))?;
-        if let Some(samples) = samples.transpose()? {
+        if let Some(mut samples) = samples.transpose()? {
+            forecast::add_listed(&mut samples, &forecast, &document);
             let warnings: Vec<_> = plan.warnings.iter().cloned().map(Into::into).collect();
             let origin = study.origin(self.command_line(&study), &warnings);
             out.write(report::FILE.name, |file| {

@@ -127,10 +127,12 @@ impl<'s, 'a> Simulation<'s, 'a> {
         if self.has_expectations {
             sinks.push(&mut checker);
         }
+        let seed = self.seed;
         let ending = self.run_with(sinks)?;
         let measured = observers.metrics.finish(&tracker, ending);
         let findings = observers.findings.map_or(Vec::new(), |findings| findings.finish(&tracker, &ending));
-        let samples = observers.sampler.map(|sampler| sampler.finish(&measured, &findings));
+        let explain = |workload| Some(Simulation::new(scenario, seed).explain(workload).ok()?.0);
+        let samples = observers.sampler.map(|sampler| sampler.finish(&measured, &findings, &explain));
         Ok(RunOutcome { measured, findings, samples, checker, tracker })
     }
 

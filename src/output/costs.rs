@@ -60,7 +60,7 @@ impl<'a> Costs<'a> {
         lines.extend(totals);
         let mut table = TextTable::of(&lines);
         table.text(queue, |line| line.0.to_owned());
-        table.figures(None, titles, &|(_, cost, confidence)| losses::cells(cost, *confidence, &words::money));
+        table.figures(Some("cost"), titles, &|(_, cost, confidence)| losses::cells(cost, *confidence, &words::money));
         table.finish(caption)
     }
 

@@ -1,12 +1,13 @@
 //! Describes one workload's history in sentences, and breaks its time down by cause.
 
 use super::document::{Block, ColumnKind, Document, TextTable, Topic};
-use super::{events, explanation_of_fleet as fleet, holdings};
-use crate::analysis::explain::{Cause, CauseTime, EndlessWait, Explanation, StoryStep};
+use super::{events, explanation_of_fleet as fleet};
+use crate::analysis::explain::{
+    Cause, CauseTime, CauseWriter, EndlessWait, Explanation, StoryStep, holdings_in_words as holdings,
+};
 use crate::model::{
     Admission, Amount, AsStr, CheckState, Completion, Deactivation, Duration, Ended, Ending, EventKind, Eviction,
-    FlavorResource, JobId, Names, Precedence, Readiness, RequestState, Requeue, Scenario, SharedSort, Time,
-    TopologyFailure,
+    FlavorResource, Names, Precedence, Readiness, RequestState, Requeue, Scenario, SharedSort, Time, TopologyFailure,
 };
 use crate::text::placement;
 use crate::text::words;
@@ -46,13 +47,14 @@ pub(super) struct ExplanationWriter<'a> {
     scenario: &'a Scenario,
     names: &'a Names,
     life: &'a Explanation,
+    pub causes: CauseWriter<'a>,
 }
 
 impl<'a> ExplanationWriter<'a> {
     /// `scenario` is the whole run's, whichever cluster `life` is on.
     pub fn new(scenario: &'a Scenario, life: &'a Explanation) -> Self {
-        let scenario = scenario.cluster(life.cluster);
-        ExplanationWriter { scenario, names: &scenario.names, life }
+        let (causes, scenario) = (CauseWriter::new(scenario, life), scenario.cluster(life.cluster));
+        ExplanationWriter { scenario, names: &scenario.names, life, causes }
     }
 
     /// The opening lines. The first follows "Workload NAME".
@@ -71,7 +73,7 @@ impl<'a> ExplanationWriter<'a> {
             _ => None,
         });
         let after = format!("{whole} after it was submitted");
-        let first = match (life.unfinished.map(|cause| self.state(life.workload, cause)), last_event) {
+        let first = match (life.unfinished.map(|cause| self.causes.state(life.workload, cause)), last_event) {
             (Some(state), _) if ending.ended == Ended::Stalled => format!(
                 "never finishes: the run had stopped getting anywhere when it was ended, {whole} after the submit. It was {state}."
             ),
@@ -92,7 +94,7 @@ impl<'a> ExplanationWriter<'a> {
             |worst: &&CauseTime| life.endless.is_none() && !(worst.cause == Cause::ControlPlane && is_deactivated);
         if let Some(worst) = delays().next().filter(is_worth_naming) {
             let lost = delays().fold(Duration::ZERO, |sum, part| sum + part.span);
-            let (lost, most, doing) = (rounded(lost), rounded(worst.span), self.doing(worst));
+            let (lost, most, doing) = (rounded(lost), rounded(worst.span), self.causes.doing(worst));
             lines.push(format!("It made no progress for {lost}. The largest cause was {most} {doing}."));
         }
         let mut overtaken = Vec::from_iter(life.story.iter().filter_map(|(_, step)| match *step {
@@ -113,10 +115,10 @@ impl<'a> ExplanationWriter<'a> {
         let outcome = if has_started { "never finishes" } else { "never starts" };
         let cause = match part.cause {
             Cause::ControlPlane => "that nothing makes Kueue look at it again".into(),
-            _ => format!("that it is left {}", self.doing(part)),
+            _ => format!("that it is left {}", self.causes.doing(part)),
         };
         let mut lines = vec![format!("{outcome}: its wait never ends, since nothing more can happen in the run.")];
-        let of_head = head.map(|(head, cause)| format!(" That head is left {}.", self.state(head, cause)));
+        let of_head = head.map(|(head, cause)| format!(" That head is left {}.", self.causes.state(head, cause)));
         lines.push(format!("The cause is {cause}.{}", of_head.unwrap_or_default()));
         if let Cause::Topology(_, TopologyFailure::NoRoom(_)) = head.map_or(part.cause, |(_, cause)| cause) {
             let why = "That is what the scheduler found when it last looked. Kueue looks again when a node changes or \
@@ -126,14 +128,10 @@ impl<'a> ExplanationWriter<'a> {
         lines
     }
 
-    fn some_of(&self, workloads: &[JobId]) -> String {
-        words::some_of(workloads.iter().map(|&id| &self.names.workloads[id]))
-    }
-
     /// The table of time by cause. Durations are not rounded, so that the printed rows add up to the total.
     fn parts(&self) -> TextTable {
         let whole = self.life.end - self.life.submit;
-        let mut rows: Vec<_> = self.life.parts.iter().map(|part| (part.span, self.doing(part))).collect();
+        let mut rows: Vec<_> = self.life.parts.iter().map(|part| (part.span, self.causes.doing(part))).collect();
         rows.push((whole, "in all".into()));
         let share = |span: Duration| if span == whole { 100.0 } else { 100.0 * span.seconds() / whole.seconds() };
         let mut table = TextTable::of(&rows);
@@ -158,11 +156,12 @@ impl<'a> ExplanationWriter<'a> {
             )),
             StoryStep::PrioritySet(priority) => Some(format!("Its priority becomes {priority}.")),
             StoryStep::SizeSet(pods) => Some(format!("Its owner asks for {}.", words::counted(*pods as usize, "pod"))),
-            StoryStep::SliceWaits(cause) => {
-                Some(format!("Its new slice is {}. The job keeps its size.", self.state(self.life.workload, *cause)))
-            }
+            StoryStep::SliceWaits(cause) => Some(format!(
+                "Its new slice is {}. The job keeps its size.",
+                self.causes.state(self.life.workload, *cause)
+            )),
             StoryStep::Overtaken(by, reason) => {
-                Some(format!("It is overtaken by {}: {}.", self.some_of(&[*by]), precedence(*reason)))
+                Some(format!("It is overtaken by {}: {}.", &self.names.workloads[*by], precedence(*reason)))
             }
             StoryStep::PodRepelled(node) => {
                 Some(format!("A taint on {} ends one of its pods.", node.describe(self.names)))
@@ -182,7 +181,7 @@ impl<'a> ExplanationWriter<'a> {
             StoryStep::Stretch(part) if part.cause == Cause::ControlPlane && part.span < Duration::SECOND.times(5) => {
                 None
             }
-            StoryStep::Stretch(part) => Some(format!("It spends {} {}.", rounded(part.span), self.doing(part))),
+            StoryStep::Stretch(part) => Some(format!("It spends {} {}.", rounded(part.span), self.causes.doing(part))),
         }
     }
 
@@ -274,97 +273,6 @@ impl<'a> ExplanationWriter<'a> {
             "It reserves {amounts} in ClusterQueue {}{borrowing}.",
             self.names.cluster_queues[admission.cluster_queue]
         )
-    }
-
-    /// Completes "It spends an hour ...".
-    pub fn doing(&self, part: &CauseTime) -> String {
-        let mut cause = part.cause;
-        if let Cause::Topology(_, TopologyFailure::NoRoom(shortfall)) = &mut cause {
-            shortfall.room = part.most_room;
-        }
-        let state = self.state(self.life.workload, cause);
-        if let Some(held) = &part.holdings {
-            let (verb, mean) = if part.span == Duration::NEVER { ("holds", "") } else { ("held", "on average, ") };
-            let nodes = match part.cause {
-                Cause::Quota(_) | Cause::Limit(..) => String::new(),
-                _ => format!("of the nodes' {}, ", self.names.resources[held.resource]),
-            };
-            return format!("{state}; {nodes}{mean}{}", holdings::holdings(self.names, held, verb));
-        }
-        let blamed = self.some_of(&part.blamed);
-        match part.cause {
-            _ if blamed.is_empty() => state,
-            Cause::BlockAdmission => format!("{state}, waiting for {blamed} to be ready"),
-            Cause::Preempted => format!("{state} by {blamed}"),
-            _ => format!("{state}: {blamed}"),
-        }
-    }
-
-    /// Completes "It was ...".
-    fn state(&self, workload: JobId, cause: Cause) -> String {
-        match cause {
-            Cause::Quota(key) => return format!("waiting for quota: {}", holdings::quota(self.names, key)),
-            Cause::Limit(key, limits) => {
-                let (quota, names) = (holdings::quota(self.names, key), holdings::limits(self.names, limits));
-                if limits.when_empty {
-                    return format!("asking for more {quota} than its queue can ever have under {names}");
-                }
-                return format!("waiting for quota: {quota}, free in its cohort but held back by {names}");
-            }
-            Cause::Stockout(flavor) => {
-                let flavor = &self.names.flavors[flavor];
-                return format!("admitted, with no node for some pod while flavor {flavor} was out of stock");
-            }
-            Cause::TooLarge(key) => {
-                return format!("asking for more {} than its queue can ever have", holdings::quota(self.names, key));
-            }
-            Cause::NoFlavor(resource) => {
-                let resource = &self.names.resources[resource];
-                return format!("asking for {resource}, of which its queue has no flavor that suits it");
-            }
-            Cause::Topology(flavor, misfit) => {
-                let had_quota = if let TopologyFailure::NoRoom(_) = misfit { "quota was free, but " } else { "" };
-                let why = placement::misfit(self.scenario, self.scenario.shape_of(workload), flavor, misfit);
-                return format!("waiting for a placement: {had_quota}{why}");
-            }
-            Cause::WrongNamespace => "shut out by its ClusterQueue's namespaceSelector",
-            Cause::BehindHead => "behind the head of its StrictFIFO queue",
-            Cause::BehindPreemptor => "behind a head that was preempting",
-            Cause::BehindFlavorSearch => "behind a head that had flavors left to try",
-            Cause::Skipped => "beaten to the quota by another queue's head",
-            Cause::BehindSkipped => "behind a head that was beaten to the quota by another queue's head",
-            Cause::Victims => "waiting for the workloads that it preempts to leave",
-            Cause::BlockAdmission => "held by blockAdmission",
-            Cause::Preempted => "preempted",
-            Cause::QueueClosed => "in a queue that was stopped, missing or inactive",
-            Cause::KueueDown => "waiting while Kueue was down",
-            Cause::Backoff => "in backoff",
-            Cause::Checks => "waiting for admission checks",
-            Cause::Request => "waiting for the answer to a ProvisioningRequest",
-            Cause::RequestRetry => "waiting to retry a ProvisioningRequest",
-            Cause::Boot => "waiting for nodes to boot",
-            Cause::NoNode => "admitted, with no node for some pod",
-            Cause::Starting => "starting its pods",
-            Cause::Running => "running",
-            Cause::WorkLost => "running, on work that was then lost",
-            Cause::Recovering => "waiting for a pod to recover",
-            Cause::Deactivated => "deactivated",
-            Cause::NotRequeued => "reactivated, but not requeued",
-            Cause::ClaimFault => "out of its queue, because Kueue cannot charge its devices",
-            Cause::Gated => "not queued, because another controller gates its admission",
-            Cause::OnHold => "not queued, because its job is on hold or scaled to zero",
-            Cause::ReplacementPods => "not queued, because its pod group waits for replacement pods",
-            Cause::Leaving => "evicted, and giving up its quota",
-            Cause::RateLimit => "waiting for Kueue's limit on requests (clientConnection.qps)",
-            Cause::Cycles => "waiting for scheduling cycles (latency.cycle)",
-            Cause::Workers => "holding the manager's quota, and waiting for a worker to admit it",
-            Cause::StartingOnWorker => "admitted, and waiting for its pods to be ready on the worker",
-            Cause::PreemptionGate => "waiting for the manager to let it preempt",
-            Cause::NotPicked => "admitted, and waiting for the manager to pick a worker",
-            Cause::NotAsked => "not sent to this worker",
-            Cause::ControlPlane => "waiting for Kueue to react",
-        }
-        .into()
     }
 }
 

@@ -68,7 +68,7 @@ pub fn waits(scenario: &Scenario, life: &Explanation) -> TextTable {
         let writer = ExplanationWriter::new(scenario, copy);
         let waits =
             copy.parts.iter().filter(|part| part.cause != Cause::Running && part.span >= Duration::SECOND.times(2));
-        let mut waits: Vec<_> = waits.map(|part| (rounded(part.span), writer.doing(part))).collect();
+        let mut waits: Vec<_> = waits.map(|part| (rounded(part.span), writer.causes.doing(part))).collect();
         if waits.is_empty() {
             waits.push((String::new(), "no wait".into()));
         }

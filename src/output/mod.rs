@@ -15,7 +15,6 @@ mod findings;
 pub mod forecast;
 mod gantt;
 mod gate;
-mod holdings;
 pub mod json;
 pub mod junit;
 mod losses;

@@ -1,4 +1,5 @@
-// Makes reports with the program that KUEUE_SIM names, and opens them in the browser that CHROMIUM names.
+// Makes reports with the program that KUEUE_SIM names, and opens them in the browser that FIREFOX or else
+// CHROMIUM names.
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
@@ -7,15 +8,17 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after } from "node:test";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 
 /** @typedef {import("playwright-core").Page} Page */
 
-const { KUEUE_SIM, CHROMIUM } = process.env;
+const { KUEUE_SIM, CHROMIUM, FIREFOX } = process.env;
 assert.ok(KUEUE_SIM && CHROMIUM, "run these tests through .ci/report-check");
 
 const QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"];
-const browser = await chromium.launch({ executablePath: CHROMIUM, args: QUIET });
+const browser = await (FIREFOX
+  ? firefox.launch({ executablePath: FIREFOX, channel: "moz-firefox" })
+  : chromium.launch({ executablePath: CHROMIUM, args: QUIET }));
 export const scratch = mkdtempSync(join(tmpdir(), "kueue-sim-"));
 after(async () => {
   await browser.close();

@@ -68,7 +68,7 @@ fn the_series_hold_the_quota_that_the_summary_counts() {
     assert!(((area(1) - area(2)) / counted.unwrap() - 1.0).abs() < 1e-6);
     assert_eq!(
         samples["outages"],
-        serde_json::json!([{"from": 1_800_000, "to": 16_200_000, "what": "gpu: 2 of 4 nodes"}])
+        serde_json::json!([{"from": 1_800_000, "to": 16_200_000, "what": "gpu: 2 of 4 nodes down"}])
     );
 }
 

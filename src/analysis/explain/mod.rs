@@ -2,10 +2,12 @@
 
 mod capacity;
 mod cause;
+mod cause_in_words;
 mod explanation;
 mod fleet;
 mod holders;
 mod holdings;
+pub mod holdings_in_words;
 mod meter;
 mod node_holders;
 #[cfg(test)]
@@ -19,6 +21,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::capacity::CapacityRequests;
 pub use self::cause::{BlamedCause, Cause};
+pub use self::cause_in_words::CauseWriter;
 pub use self::explanation::{CauseTime, EndlessWait, Explanation, StoryStep};
 pub use self::fleet::FleetExplainer;
 pub use self::holders::Holders;

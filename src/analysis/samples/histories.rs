@@ -269,15 +269,26 @@ impl Histories {
         &self.names[workload]
     }
 
+    fn delay(&self, LaneHistory(_, bars, ..): &LaneHistory, end: Time) -> i64 {
+        let ends = bars.iter().skip(1).map(|bar| bar.0).chain([end]);
+        let is_delay =
+            |bar: &Bar| !matches!(self.mark(bar.1), LaneMark::Running | LaneMark::Deactivated | LaneMark::Gone);
+        bars.iter().zip(ends).filter(|(bar, _)| is_delay(bar)).map(|(bar, end)| (end - bar.0).0).sum()
+    }
+
+    /// The workloads of `lanes`: those that are `named` first, and the most delayed first among equals.
+    pub fn worth_explaining(&self, lanes: &[ChartLane], named: FxHashSet<&str>, end: Time) -> Vec<JobId> {
+        let drawn: FxHashSet<&str> = lanes.iter().map(|lane| lane.name.as_str()).collect();
+        let mut jobs: Vec<_> = self.names.iter().filter(|(_, name)| drawn.contains(name)).map(|(id, _)| id).collect();
+        jobs.shared_sort_by_cached_key(|&job| {
+            Reverse((named.contains(self.name(job)), self.delay(&self.histories[job.index()], end)))
+        });
+        jobs
+    }
+
     /// The `count` workloads that spent longest waiting to run, in no particular order.
     pub fn most_delayed(&self, count: usize, end: Time) -> Vec<JobId> {
-        let delay = |LaneHistory(_, bars, ..): &LaneHistory| {
-            let ends = bars.iter().skip(1).map(|bar| bar.0).chain([end]);
-            let is_delay =
-                |bar: &Bar| !matches!(self.mark(bar.1), LaneMark::Running | LaneMark::Deactivated | LaneMark::Gone);
-            bars.iter().zip(ends).filter(|(bar, _)| is_delay(bar)).map(|(bar, end)| (end - bar.0).0).sum::<i64>()
-        };
-        let mut ranked: Vec<_> = self.histories.iter().map(delay).map(Reverse).zip(0..).collect();
+        let mut ranked: Vec<_> = self.histories.iter().map(|each| Reverse(self.delay(each, end))).zip(0..).collect();
         if count < ranked.len() {
             ranked.select_nth_unstable(count);
             ranked.truncate(count);

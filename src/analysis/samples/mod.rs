@@ -1,5 +1,6 @@
 //! Collects the chart data of one run. The data's size on the page is bounded, however large the run.
 
+mod causes;
 mod clusters;
 mod fleet;
 mod histories;
@@ -13,16 +14,18 @@ mod totals;
 
 use serde::{Deserialize, Serialize};
 
+use self::causes::WorkloadCauses;
 use self::clusters::ChartClusters;
 use self::fleet::FleetSampler;
 use self::histories::{Histories, HistoryRecorder, LaneBudget};
 pub use self::lanes::{ChartBar, ChartLane, LaneMark};
 use self::outages::{ChartOutage, Outages};
-use self::racks::{Racks, RacksRecorder};
+use self::racks::{FleetRacks, Racks};
 use self::series::Series;
 pub use self::stored::read_stored;
 pub use self::totals::NO_QUEUE;
 use self::totals::{ChartTotals, TotalsRecorder};
+use super::explain::Explanation;
 use super::findings::Finding;
 use super::metrics::Measured;
 use super::preflight;
@@ -51,7 +54,12 @@ pub struct Samples {
     pub end: Time,
     pub run_end: Time,
     pub lanes: Vec<ChartLane>,
-
+    /// What `explain` says of some of the workloads that have a lane.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    causes: Vec<WorkloadCauses>,
+    /// In a forecast, each listed workload that waits, and what it waits for now.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub waits_for: Vec<(String, String)>,
     pub outages: Vec<ChartOutage>,
     pub outages_left_out: usize,
     /// `None` for a run that keeps only the lanes of the workloads that it names.
@@ -77,6 +85,8 @@ impl Samples {
             .collect();
         Samples {
             lanes,
+            causes: self.causes.iter().filter(|(name, _)| is_wanted(name)).cloned().collect(),
+            waits_for: Vec::new(),
             outages: self.outages.clone(),
             totals: None,
             racks: None,
@@ -92,7 +102,7 @@ pub struct Sampler<'s> {
     histories: HistoryRecorder<'s>,
     outages: Outages,
     totals: Option<TotalsRecorder<'s>>,
-    racks: Option<RacksRecorder<'s>>,
+    racks: FleetRacks<'s>,
     fleet: Option<Box<FleetSampler<'s>>>,
     /// The workloads that get a lane, whatever happens to them.
     chosen: Vec<JobId>,
@@ -100,6 +110,9 @@ pub struct Sampler<'s> {
     warned_of: Vec<JobId>,
     is_compared: bool,
     shares_lanes: bool,
+    /// How many variants share the runs that explain workloads. `None` if this run explains none.
+    explaining: Option<usize>,
+    events: usize,
 }
 
 impl<'s> Sampler<'s> {
@@ -121,16 +134,35 @@ impl<'s> Sampler<'s> {
                 .flat_map(|problem| problem.workloads.into_iter().take(words::NAMED))
                 .collect(),
             is_compared: variants > 1,
+            explaining: (run < sampled).then_some(sampled),
+            events: 0,
             shares_lanes: variants > 1 && run < sampled && sampled * scenario.workloads.len() <= SHARED_HISTORIES,
-            racks: RacksRecorder::new(scenario, points / 4).filter(|_| run < sampled),
+            racks: if run < sampled { FleetRacks::new(scenario, points / 4) } else { FleetRacks::default() },
             fleet: (!scenario.workers.is_empty())
                 .then(|| FleetSampler::new(scenario, totals.as_ref().map(|_| points / 2)).into()),
             totals,
         }
     }
 
-    /// Every workload that the run's findings, warnings or notes name gets a lane.
-    pub fn finish(mut self, measured: &Measured, findings: &[Finding]) -> Samples {
+    /// A sampler for one future of a forecast. It keeps every history, since the tables are not yet known, and explains
+    /// none, since the past is not simulated.
+    pub fn of_forecast(scenario: &'s Scenario, variant: usize, variants: usize) -> Self {
+        Sampler { shares_lanes: true, ..Sampler::of_sweep(scenario, variant, variants).without_causes() }
+    }
+
+    /// Makes no further runs to explain workloads.
+    pub fn without_causes(self) -> Self {
+        Sampler { explaining: None, ..self }
+    }
+
+    /// Every workload that the run's findings, warnings or notes name gets a lane. `explain` makes the run again, for
+    /// as many of those and of the most delayed as is cheap.
+    pub fn finish(
+        mut self,
+        measured: &Measured,
+        findings: &[Finding],
+        explain: &dyn Fn(JobId) -> Option<Explanation>,
+    ) -> Samples {
         let (ending, histories) = (&measured.ending, self.histories.finish());
         if self.totals.is_some() {
             self.chosen.extend(histories.most_delayed(MOST_DELAYED, ending.time));
@@ -142,20 +174,28 @@ impl<'s> Sampler<'s> {
         let named: Vec<_> = warned_of.chain(measured.unfinished().take(words::NAMED)).map(str::to_owned).collect();
         let wanted = cases.flat_map(|case| &case.workloads).chain(&named).map(String::as_str);
         let room = if self.totals.is_some() { LaneBudget::WHOLE } else { LaneBudget::NAMED_ONLY };
-        let lanes = histories.lanes(wanted.chain(self.chosen.iter().map(|&workload| histories.name(workload))), room);
+        let chosen = self.chosen.iter().map(|&workload| histories.name(workload));
+        let lanes = histories.lanes(wanted.clone().chain(chosen), room);
+        let most = self.explaining.map_or(0, |variants| causes::affordable(self.scenario, variants, self.events));
+        let explained =
+            if most > 0 { histories.worth_explaining(&lanes, wanted.collect(), ending.time) } else { Vec::new() };
+        let lives = explained.into_iter().take(most).filter_map(explain);
+        let causes = lives.map(|life| causes::in_words(self.scenario, &life)).collect();
         let (end, workloads) = (charts_end(self.scenario, ending), self.scenario.workloads.len());
         let mut outages = self.outages.finish(ending.time);
         let clusters = self.fleet.and_then(|fleet| fleet.finish(&mut outages, [end, ending.time]));
         let (outages, outages_left_out) = outages;
         Samples {
             workloads,
+            causes,
+            waits_for: Vec::new(),
             end,
             run_end: ending.time,
             outages,
             outages_left_out,
             clusters,
             totals: self.totals.map(|totals| totals.finish(end)),
-            racks: self.racks.map(|racks| racks.finish(end)),
+            racks: self.racks.finish(end),
             histories: (self.shares_lanes && lanes.len() < workloads).then_some(histories),
             lanes,
         }
@@ -164,6 +204,11 @@ impl<'s> Sampler<'s> {
 
 /// Gives the variants of one seed a lane for each workload that any of them has, so that they can be set side by side.
 pub fn share_lanes<'a>(variants: impl Iterator<Item = &'a mut Samples>) {
+    share_lanes_and(variants, &[]);
+}
+
+/// As [`share_lanes`], and also gives a lane to each of the workloads `named`.
+pub fn share_lanes_and<'a>(variants: impl Iterator<Item = &'a mut Samples>, named: &[&str]) {
     let mut variants: Vec<_> = variants.filter(|samples| samples.totals.is_some()).collect();
     let names = variants.iter().flat_map(|samples| &samples.lanes).map(|lane| lane.name.clone());
     let names: indexmap::IndexSet<String> = names.collect();
@@ -171,12 +216,20 @@ pub fn share_lanes<'a>(variants: impl Iterator<Item = &'a mut Samples>) {
         if let Some(histories) = samples.histories.take() {
             let own = samples.lanes.iter().map(|lane| &lane.name);
             let wanted = own.chain(names.iter().take(MOST_SHARED_LANES));
-            samples.lanes = histories.lanes(wanted.map(String::as_str), LaneBudget::WHOLE);
+            samples.lanes = histories.lanes(wanted.map(String::as_str).chain(named.iter().copied()), LaneBudget::WHOLE);
         }
     }
 }
 
 impl Observer for Sampler<'_> {
+    fn before(&mut self, _: &Tracker, _: Time) {
+        self.events += 1;
+    }
+
+    fn before_worker(&mut self, _: &Tracker, _: WorkerId, _: Time) {
+        self.events += 1;
+    }
+
     fn event(&mut self, tracker: &Tracker, event: &Event, moved: StageChange) {
         if let Some(fleet) = &mut self.fleet {
             fleet.event(&mut self.histories, tracker, event, moved);
@@ -185,8 +238,8 @@ impl Observer for Sampler<'_> {
         } else if matches!(event.kind, EventKind::Evicted { .. }) {
             self.histories.evicted_in_place(&tracker.setup, event);
         }
-        if let Some(racks) = &mut self.racks {
-            racks.on_event(None, event, moved.to);
+        if let Some(racks) = self.racks.of(None) {
+            racks.on_event(event, moved.to);
         }
         let Some(totals) = &mut self.totals else { return };
         if let Some(shrunk) = event.kind.admission_change() {
@@ -206,6 +259,9 @@ impl Observer for Sampler<'_> {
         if let Some(fleet) = &mut self.fleet {
             fleet.note(&mut self.histories, tracker, (None, time), note);
         }
+        if let Some(racks) = self.racks.of(None) {
+            racks.on_note(time, note);
+        }
         if let Note::Acted { index } = *note {
             let action = &self.scenario.events[index].action;
             self.outages.on_event(&self.scenario.names, time, action);
@@ -219,8 +275,8 @@ impl Observer for Sampler<'_> {
         if let Some(fleet) = &mut self.fleet {
             fleet.worker_event(&mut self.histories, tracker, worker, event, moved);
         }
-        if let Some(racks) = &mut self.racks {
-            racks.on_event(Some(worker), event, moved.to);
+        if let Some(racks) = self.racks.of(Some(worker)) {
+            racks.on_event(event, moved.to);
         }
         if let Some(totals) = &mut self.totals
             && self.scenario.home_of(event.workload) == Some(worker)
@@ -232,6 +288,9 @@ impl Observer for Sampler<'_> {
     fn worker_note(&mut self, tracker: &Tracker, worker: WorkerId, time: Time, note: &Note, _: Option<StageChange>) {
         if let Some(fleet) = &mut self.fleet {
             fleet.note(&mut self.histories, tracker, (Some(worker), time), note);
+        }
+        if let Some(racks) = self.racks.of(Some(worker)) {
+            racks.on_note(time, note);
         }
         if let (&Note::Node { node, change }, Some(totals)) = (note, &mut self.totals) {
             totals.pools.on_event(Some(worker), time, node, change);

@@ -82,7 +82,7 @@ impl Outages {
         *most = count.max(*most);
         if count < *most {
             *open = Some(self.all.len());
-            let what = format!("{}: {count} of {most} nodes", names.pools[pool]);
+            let what = format!("{}: {} of {most} nodes down", names.pools[pool], *most - count);
             self.all.push(ChartOutage { from: time, to: Time::NEVER, what, ..ChartOutage::default() });
         }
     }

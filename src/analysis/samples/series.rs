@@ -40,6 +40,10 @@ impl Series {
         Series { unit: self.unit * factor, ..self }
     }
 
+    pub(super) fn is_zero(&self) -> bool {
+        self.gaps.is_empty()
+    }
+
     pub(super) fn of_means(step: Duration, means: &[f64]) -> Series {
         const UNIT: f64 = 0.01;
         let flat = |(index, mean): (usize, &f64)| SeriesPoint::flat(Time(step.0 * index as i64), whole(mean / UNIT));

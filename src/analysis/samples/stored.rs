@@ -61,6 +61,7 @@ impl From<MeansOnly> for Samples {
         };
         let queue = |queue: &QueueMeans| QueueTotals {
             name: queue.name.clone(),
+            local_queues: Vec::new(),
             levels: Some(levels(std::slice::from_ref(queue), &[])),
             created: queue.created,
             waits: queue.waits.clone(),

@@ -45,6 +45,9 @@ pub struct QueueLevels {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct QueueTotals {
     pub name: String,
+    /// The LocalQueues of its workloads, by which other tables name the teams.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub local_queues: Vec<String>,
     /// `None` if the queue's levels equal the cluster's.
     pub levels: Option<QueueLevels>,
     pub created: u32,
@@ -93,6 +96,13 @@ impl<'s> TotalsRecorder<'s> {
             queues,
         };
         recorder.read_quota(setup, Time::ZERO);
+        let mut is_seen = Table::filled(scenario.names.local_queues.len(), || false);
+        for (id, job) in scenario.workloads.iter() {
+            if !std::mem::replace(&mut is_seen[job.queue], true) {
+                let group = recorder.group_of(setup, id);
+                recorder.queues[group].local_queues.push(scenario.names.local_queues[job.queue].clone());
+            }
+        }
         recorder
     }
 

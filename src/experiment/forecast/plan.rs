@@ -13,7 +13,7 @@ use super::nodes_back;
 use super::replay::Replay;
 use super::waits::waits;
 use super::workload_forecast::WorkloadForecast;
-use crate::analysis::samples::{Sampler, Samples, share_lanes};
+use crate::analysis::samples::{Sampler, Samples};
 use crate::engine::mix;
 use crate::experiment::{
     GroupDifference, GroupRun, Halted, Harm, RUNS, Requirement, RequirementResult, RunError, Simulation, Study,
@@ -215,12 +215,12 @@ impl ForecastPlan {
         let (mut samples, seed) = (Vec::new(), self.seed(0));
         for (index, initial_state) in self.initial_states.iter().enumerate() {
             let (scenario, state) = initial_state.draw(seed, end);
-            let sampler = Sampler::of_sweep(&scenario, index, self.initial_states.len());
+            let sampler = Sampler::of_forecast(&scenario, index, self.initial_states.len());
             samples.extend(
                 Simulation::new(&scenario, seed).resume(&state, &|| false).sampler(Some(sampler)).measure()?.samples,
             );
         }
-        share_lanes(samples.iter_mut());
+
         Ok(samples)
     }
 }

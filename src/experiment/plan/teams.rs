@@ -1,6 +1,7 @@
 //! Lists the teams of a job log, with what each has asked for.
 
 use indexmap::IndexMap;
+use rustc_hash::FxHashMap;
 
 use crate::analysis::metrics::{main_amounts, main_resource};
 use crate::input::fields::identity::valid_name;
@@ -11,6 +12,8 @@ pub struct Team {
     pub namespace: String,
     /// The name of the team's LocalQueue.
     pub name: String,
+    /// The name in tables: `namespace/name` if another team's LocalQueue has the same name.
+    pub title: String,
     /// The team's name in the log, if that is not a valid name.
     pub spelling: Option<String>,
     /// Each resource's amount times run time, over the earlier part of the log.
@@ -42,7 +45,8 @@ pub fn teams(whole: &Resolved, earlier: &Resolved, warnings: &mut Vec<Diagnostic
         }
         let (spelling, work) =
             ((given != name).then_some(given), Table::filled(whole.scenario.names.resources.len(), || 0.0));
-        let team = Team { namespace, name, spelling, work, mean: 0.0, peak: 0.0, today: 0.0, is_named: false };
+        let title = name.clone();
+        let team = Team { namespace, name, title, spelling, work, mean: 0.0, peak: 0.0, today: 0.0, is_named: false };
         teams.insert((team.namespace.clone(), team.name.clone()), team);
     }
     let indexes = |resolved: &Resolved| -> Vec<_> {
@@ -51,6 +55,13 @@ pub fn teams(whole: &Resolved, earlier: &Resolved, warnings: &mut Vec<Diagnostic
     };
     let (of_whole, of_earlier) = (indexes(whole), indexes(earlier));
     let mut teams = Vec::from_iter(teams.into_values());
+    let mut namesakes = FxHashMap::<String, usize>::default();
+    for team in &teams {
+        *namesakes.entry(team.name.clone()).or_default() += 1;
+    }
+    for team in teams.iter_mut().filter(|team| namesakes[&team.name] > 1) {
+        team.title = format!("{}/{}", team.namespace, team.name);
+    }
     add_demand(&mut teams, &of_earlier, &earlier.scenario, &whole.scenario);
     add_quota_of_today(&mut teams, &of_whole, &whole.scenario);
     teams

@@ -138,7 +138,8 @@ impl<'a> Tuner<'a> {
             baseline_pools = pool_supplies(baseline, &space.groups);
         }
         let sample = |index: usize| {
-            let sampler = Sampler::of_sweep(scenarios[index], index, scenarios.len());
+            // Explaining a workload takes a run, and the budget is for the search.
+            let sampler = Sampler::of_sweep(scenarios[index], index, scenarios.len()).without_causes();
             Simulation::new(scenarios[index], baseline.seed).sampler(Some(sampler)).measure().map(|run| run.samples)
         };
         let mut samples: Vec<_> =

@@ -64,7 +64,7 @@ fn table(table: &TextTable) -> Value {
         json!({"kind": column.kind, "title": title(column), "cells": cells})
     };
     let (caption, columns) = (table.cut_to(usize::MAX).0.join("\n"), Vec::from_iter(columns.iter().map(column)));
-    json!({"kind": "table", "caption": caption, "columns": columns, "terms": terms::used_in(table)})
+    json!({"kind": "table", "caption": caption, "columns": columns, "terms": terms::used_in(table), "has_cost": terms::has_cost(table)})
 }
 
 /// A title that can be understood alone, since the page may split a column from its neighbours.

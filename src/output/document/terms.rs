@@ -47,6 +47,14 @@ const VERDICTS: &[Term] = &[
     ("not exercised", "No timeout fired, so the changed settings had nothing to act on."),
 ];
 
+/// Whether some figure of the table is an amount of money.
+pub fn has_cost(table: &TextTable) -> bool {
+    let is_cost = |term: Option<&str>| matches!(term, Some("cost" | "idle cost" | "cost_idle"));
+    table.columns.iter().any(|column| {
+        is_cost(column.continues) || column.cells.iter().chain([&column.title]).any(|cell| is_cost(cell.term))
+    })
+}
+
 pub fn used_in(table: &TextTable) -> Vec<Term> {
     let cells = || table.columns.iter().flat_map(|column| column.cells.iter().chain([&column.title]));
     VERDICTS.iter().chain(FIGURES).copied().filter(|&(term, _)| cells().any(|cell| cell.term == Some(term))).collect()

@@ -5,10 +5,12 @@ mod finding;
 pub mod prometheus;
 mod first_screen;
 mod tables;
+mod timelines;
 
 pub(super) use self::finding::{likely_start, likely_worker, notes, start_by_nodes_back};
 pub(super) use self::first_screen::first_screen;
 pub(super) use self::tables::{cause_in_words, plain_cause, time, waits_for};
+pub use self::timelines::add_listed;
 use super::document::{Block, Document, Medium, Topic};
 use super::gate::Gate;
 use super::junit::JunitCase;

@@ -3,11 +3,11 @@
 use indexmap::IndexMap;
 
 use super::file::FILE;
+use crate::analysis::explain::holdings_in_words::{limits, quota};
 use crate::analysis::explain::{BlamedCause, Cause};
 use crate::experiment::forecast::{Forecast, ForecastVariant, WorkloadForecast};
 use crate::model::{Amount, AsStr, BlockingLimits, JobId, Scenario, SharedSort, Time};
 use crate::output::document::{ColumnKind, TableBuilder, TextTable};
-use crate::output::holdings::{limits, quota};
 use crate::text::{placement, words};
 
 /// The most rows of a table, since a browser is slow to lay out many more. A terminal prints `PRINTED_ROWS` of them.

@@ -107,7 +107,7 @@ impl Plan<'_> {
         let mut rows = Vec::from_iter(self.teams.iter().enumerate());
         rows.shared_sort_by(|a, b| b.1.mean.total_cmp(&a.1.mean));
         let mut table = TextTable::of(&rows).first(MOST_TEAMS);
-        table.text("team", |(_, team)| team.name.clone());
+        table.text("team", |(_, team)| team.title.clone());
         if !self.quotas.is_empty() {
             table.figure("quota", |&(index, _)| amount(self.quotas[index]));
         }

@@ -3,12 +3,12 @@
 use std::cmp::Reverse;
 
 use super::{at_now, rounded};
+use crate::analysis::explain::holdings_in_words::{amount, holdings};
 use crate::analysis::metrics::{main_amounts, main_resource};
 use crate::experiment::forecast::{Forecast, ForecastVariant, HoldersNow, WorkloadForecast};
 use crate::model::{Id, LocalQueueId, SharedSort, Time};
 use crate::output::document::{Block, ColumnKind, Document, TextTable, Topic};
 use crate::output::forecast::{notes, plain_cause, time, waits_for};
-use crate::output::holdings::{amount, holdings};
 use crate::text::words::{self, counted, is_or_are};
 
 const MOST_QUEUES: usize = 10;

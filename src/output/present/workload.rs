@@ -2,6 +2,7 @@
 
 use super::{at_now, history, rounded};
 use crate::analysis::explain::Cause;
+use crate::analysis::explain::holdings_in_words::{amount, holdings};
 use crate::analysis::metrics::{main_amounts, main_resource};
 use crate::experiment::forecast::{Forecast, ForecastVariant, HoldersNow, Phase, WorkloadForecast};
 use crate::input::live::timeline::PastEvents;
@@ -10,7 +11,6 @@ use crate::output::document::{Block, Document, Topic};
 use crate::output::forecast::{
     cause_in_words, likely_start, likely_worker, notes, start_by_nodes_back, time, waits_for,
 };
-use crate::output::holdings::{amount, holdings};
 use crate::text::words;
 
 /// `story` is `None` if the history does not have the workload.

@@ -17,6 +17,7 @@ const SHOWN: usize = 4;
 const MOST_KEYS: usize = 5;
 const MOST_QUEUES: usize = 40;
 const BAR: f64 = 20.0;
+const GAP: &str = "goal vs first row";
 
 pub(super) fn total_title(total: &Figure) -> &'static str {
     match total.kind {
@@ -66,7 +67,7 @@ impl Tuned<'_> {
         for column in self.columns() {
             table.figure(column.0, |(_, trial)| self.cell(column, trial.readings()));
         }
-        table.figure("goal vs first row", |&(rank, trial)| if rank == 0 { "".into() } else { self.gap(trial, pick) });
+        table.figure(GAP, |&(rank, trial)| if rank == 0 { "".into() } else { self.gap(trial, pick) });
         table.column(ColumnKind::Verdict, "constraints", |(_, trial)| match trial.meets() {
             true => "met",
             false if self.objective.shortfall(trial.readings()) == 0.0 => "missed in the search",
@@ -75,7 +76,11 @@ impl Tuned<'_> {
         if self.keys.is_empty() || self.keys.len() > MOST_KEYS {
             table.text("changes", |&(rank, trial)| trial.point.as_ref().map_or(String::new(), |_| self.name_of(rank)));
         }
-        table.finish(self.seeds())
+        let mut table = table.finish(self.seeds());
+        for column in table.columns.iter_mut().filter(|column| column.title.term == Some(GAP)) {
+            column.continues = self.goal_figure().map(total_title);
+        }
+        table
     }
 
     /// Wait against capacity, where the goal is the one key that is varied.

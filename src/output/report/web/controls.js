@@ -1,9 +1,9 @@
 // Builds the filter and zoom controls. They change and display the view, and keep no state of their own.
 
-import { charted, firstSeed, isCompared, named, queueNames, report, resourceNames } from "./data.js";
+import { charted, firstSeed, isCompared, named, queueNames, report, resourceNames, withTeams } from "./data.js";
 import { $, button, field, fill, html } from "./dom.js";
 import { ORDERS, orderIn, stretchIn } from "./rows.js";
-import { bounded, change, magnified, readView, shifted, showWholeRun, tidy } from "./view.js";
+import { change, magnified, readView, shifted, showWholeRun, tidy, typedStretch } from "./view.js";
 import { duration, instant, parseTime } from "./words.js";
 
 const MOST_OUTAGE_BUTTONS = 2;
@@ -21,13 +21,12 @@ const choice = (id, options) => {
 
 function readTimes() {
   const [from, to] = [parseTime(field("from").value), parseTime(field("to").value)];
-  const mistake = Number.isNaN(from + to)
-    ? "Write a time as 45d, 2h30m or 90s."
-    : from >= to
-      ? "“From” must come before “to”."
-      : "";
-  $("mistake").textContent = mistake;
-  if (!mistake) change({ zoom: bounded([from, to]) });
+  const zoom = typedStretch(from, to);
+  if (zoom) {
+    $("mistake").textContent = "";
+    change({ zoom });
+  } else if (Number.isNaN(from + to)) $("mistake").textContent = "Write a time as 45d, 2h30m or 90s.";
+  else $("mistake").textContent = `“From” must come before ${from >= to ? "“to”" : "the end of the run"}.`;
 }
 
 export function buildControls() {
@@ -47,7 +46,8 @@ export function buildControls() {
     if (!boxes().some((box) => box.checked)) Object.assign(target ?? {}, { checked: true });
     change({ variants: boxes().flatMap((box) => (box.checked ? [Number(box.value)] : [])) });
   };
-  choice("queue", [["", "all"], ...queueNames.map((name) => [name])]);
+  choice("queue", [["", "all"], ...queueNames.map((name) => [name, withTeams(name)])]);
+  $("queue").style.maxWidth = "12em";
   choice(
     "resource",
     resourceNames.map((name) => [name]),
@@ -84,7 +84,7 @@ export const showControls = (view, [from, to]) => {
   const values = {
     queue,
     resource,
-    name: view.workload || view.name,
+    name: view.name || view.workload,
     order: orderIn(view),
     from: instant(from, grain),
     to: instant(to, grain),

@@ -1,6 +1,7 @@
 // Reads the data that is embedded in the page.
 
 import { $, html } from "./dom.js";
+import { duration, largest } from "./words.js";
 
 /** @type {ReportData} */
 export const report = JSON.parse($("data").textContent);
@@ -17,6 +18,21 @@ export const charted = drawings.flatMap(({ variant, samples }) =>
 
 export const firstSeed = drawings[0]?.seed ?? "";
 export const queueNames = [...new Set(charted.flatMap(({ totals }) => totals.queues.map((queue) => queue.name)))];
+
+/**
+ * A ClusterQueue's name with those of its LocalQueues, by which other tables name the same teams.
+ * @param {string} name
+ */
+export function withTeams(name) {
+  const teams = charted[0]?.totals.queues.find((queue) => queue.name === name)?.local_queues ?? [];
+  if (teams.every((team) => team === name)) return name;
+  const more = teams.length > 3 ? ` and ${teams.length - 3} more` : "";
+  return `${name} (${teams.length > 1 ? "queues" : "queue"} ${teams.slice(0, 3).join(", ")}${more})`;
+}
+
+const runLength = largest(charted.map(({ samples }) => samples.end));
+export const COST_NOTE = `A cost is the price of the nodes over the whole run${runLength ? `, about ${duration(runLength)}` : ""}.`;
+
 export const resourceNames = [...new Set(charted.flatMap(({ totals }) => totals.resources))];
 export const isCompared = report.variants.length > 1;
 

@@ -47,7 +47,8 @@ function drawPage() {
 }
 
 function goToWorkload() {
-  if (!readView().workload) return;
+  const { workload, chart, zoom } = readView();
+  if (chart || !workload) return document.getElementById(chart || (zoom ? "usage" : ""))?.scrollIntoView();
   $("timeline").scrollIntoView();
   $("timeline-chart").focus({ preventScroll: true });
   hideDetails();

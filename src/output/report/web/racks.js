@@ -2,25 +2,55 @@
 
 import { multiples, scale, timeLabels, timeRules, timeStep } from "./axes.js";
 import { called, chartedIn, isCompared, named, seedNote } from "./data.js";
-import { $, fill, html, pageWidth, plot, rule, svg, text } from "./dom.js";
+import { $, field, fill, html, pageWidth, plot, rule, svg, text } from "./dom.js";
 import { attach } from "./probe.js";
 import { rangeOf } from "./series.js";
+import { change } from "./view.js";
 import { clamp, counted, duration, instant, largest, number, sentences } from "./words.js";
 
 const RACK_HEIGHT = 20;
+const RACKS_ON_A_PAGE = 48;
 /** A longer name is cut to its end, which is what distinguishes racks. */
 const RACK_NAME = 20;
 
 /** The position of the keyboard cursor, which is kept across zooms. */
 const rackCursor = { row: 0, time: Number.NaN };
 
+$("racks-chart").before(
+  html(
+    "p",
+    { class: "tools screen", id: "racks-choice" },
+    html("label", {}, "Show ", html("select", { id: "racks-page", autocomplete: "off" })),
+  ),
+);
+$("racks-page").onchange = () => change({ racks: field("racks-page").value });
+
+/**
+ * Offers the racks in pages, and returns the names on the page that is chosen.
+ * @type {(view: View, names: string[]) => string[]}
+ */
+const choosePage = (view, names) => {
+  const pages = multiples(RACKS_ON_A_PAGE, 0, names.length - 1).map((at) => names.slice(at, at + RACKS_ON_A_PAGE));
+  const chosen = pages.find((page) => page.includes(view.racks)) ?? pages[0];
+  const options = pages.map((page) => new Option(`${page[0]} to ${page.at(-1)}`, page[0], false, page === chosen));
+  fill($("racks-page"), options).style.maxWidth = "70vw";
+  $("racks-choice").hidden = pages.length < 2;
+  return chosen;
+};
+
 /** @type {(view: View, stretch: Stretch) => void} */
 export const drawRacks = (view, stretch) => {
-  const runs = chartedIn(view).flatMap(({ variant, samples }) =>
+  const whole = chartedIn(view).flatMap(({ variant, samples }) =>
     samples.racks ? [{ variant, racks: samples.racks, end: samples.end }] : [],
   );
-  $("racks").hidden = runs.length === 0;
-  if (!runs.length) return;
+  $("racks").hidden = whole.length === 0;
+  if (!whole.length) return;
+  const names = [...new Set(whole.flatMap(({ racks }) => racks.drawn.map(({ name }) => name)))];
+  const page = choosePage(view, names);
+  const runs = whole.map((run) => ({
+    ...run,
+    racks: { ...run.racks, drawn: run.racks.drawn.filter(({ name }) => page.includes(name)) },
+  }));
   const rows = runs.flatMap((run, panel) => run.racks.drawn.map((rack, index) => ({ ...run, rack, panel, index })));
   /** @param {string} name */
   const short = (name) => (name.length > RACK_NAME ? `…${name.slice(1 - RACK_NAME)}` : name);
@@ -32,17 +62,23 @@ export const drawRacks = (view, stretch) => {
   const plots = runs.map(({ variant, racks, end }) => {
     const starts = multiples(step, Math.floor(x.from / step) * step, Math.min(x.to, end) - 1);
     const height = racks.drawn.length * RACK_HEIGHT;
-    const drawn = racks.drawn.map(({ name, capacity, assigned }, index) => {
+    const drawn = racks.drawn.map(({ name, capacity, assigned, absent }, index) => {
       const foot = (index + 1) * RACK_HEIGHT;
-      const stairs = starts.map((from) => {
-        const to = Math.min(from + step, end);
-        const share = clamp(rangeOf(assigned, from, to).mean / (capacity || 1), 0, 1);
-        return `V${(foot - share * (RACK_HEIGHT - 4)).toFixed(1)}H${x.inside(to).toFixed(1)}`;
-      });
+      /** @type {(kind: string, series: Series, base: number, height: number) => SVGElement} */
+      const area = (kind, series, base, height) => {
+        const stairs = starts.map((from) => {
+          const to = Math.min(from + step, end);
+          const share = clamp(rangeOf(series, from, to).mean / (capacity || 1), 0, 1);
+          return `V${(base + share * height).toFixed(1)}H${x.inside(to).toFixed(1)}`;
+        });
+        return svg("path", { class: kind, d: `M${x.left} ${base}${stairs.join("")}V${base}z` });
+      };
+      const full = RACK_HEIGHT - 4;
       return [
         text(x.left - 6, foot - 4, short(name), "end"),
         rule(x.left, foot, x.right, foot),
-        svg("path", { class: "running", d: `M${x.left} ${foot}${stairs.join("")}V${foot}z` }),
+        absent && area("disconnected", absent, foot - full, full),
+        area("running", assigned, foot, -full),
       ];
     });
     const label = `How full each ${racks.level} is under ${called(variant)}`;
@@ -56,9 +92,11 @@ export const drawRacks = (view, stretch) => {
     const from = Math.floor(clamp(time, Math.min(x.from, end - 1), Math.min(x.to, end) - 1) / step) * step;
     const to = Math.min(from + step, end);
     Object.assign(rackCursor, { row, time: (from + to) / 2 });
+    const absent = rangeOf(rack.absent, from, to).mean;
     const lines = [
       `${racks.level} ${rack.name}, from ${instant(from)} to ${instant(to)}${isCompared ? `, under ${called(variant)}` : ""}`,
-      `assigned: mean ${number(rangeOf(rack.assigned, from, to).mean)} of ${number(rack.capacity)} ${racks.resource}`,
+      `assigned: mean ${number(rangeOf(rack.assigned, from, to).mean)} of ${number(Math.max(0, rack.capacity - absent))} ${racks.resource}`,
+      ...(absent > 0 ? [`on nodes that are gone or not yet there: ${number(absent)} ${racks.resource}`] : []),
     ];
     return { plot: plots[panel], x: x.inside(rackCursor.time), y: (index + 0.5) * RACK_HEIGHT, text: lines.join("\n") };
   };
@@ -81,6 +119,8 @@ export const drawRacks = (view, stretch) => {
   $("racks-note").textContent = sentences(
     `A row is one ${level}. Its height is the share of its ${resource} that Kueue had assigned, as a mean over steps of ${duration(step)}.`,
     "Many part-filled rows mean that the free room is scattered.",
+    rows.some(({ rack }) => rack.absent) && "Stripes are nodes that are gone or not yet there.",
+    page.length < names.length && `Shown: ${page.length} of ${number(names.length)}.`,
     seedNote,
     left_out && `Left out: ${counted(left_out, `more ${level}`)}.`,
   );

@@ -1,6 +1,6 @@
 // Renders the sections that hold text and tables.
 
-import { named, report } from "./data.js";
+import { COST_NOTE, named, report, withTeams } from "./data.js";
 import { $, fill, html } from "./dom.js";
 import { fold, table } from "./tables.js";
 import { addressOf, filtersOf } from "./view.js";
@@ -19,7 +19,12 @@ const VERDICT_TONES = new Map(
 );
 
 /** @type {(workload: string, run?: [number, string] | null) => HTMLElement} */
-export const workloadLink = (workload, run) => html("a", { href: addressOf(workload, run) }, workload);
+export const workloadLink = (workload, run) => {
+  const link = html("a", { href: addressOf(workload, run) }, workload);
+  // The link keeps the filters and the zoom, which may have changed since it was written.
+  link.onfocus = link.onpointerenter = link.onclick = () => link.setAttribute("href", addressOf(workload, run));
+  return link;
+};
 
 /** @param {Prose} pieces */
 const prose = (pieces) =>
@@ -50,8 +55,8 @@ const gridTable = ({ columns }, id) => {
   const isNumbered = new Set(names).size < names.length;
   /** @type {(index: number) => Child[]} */
   const row = (index) =>
-    columns.map(({ kind, cells }, column) => {
-      const cell = cells[index];
+    columns.map(({ kind, title, cells }, column) => {
+      const cell = title === "ClusterQueue" ? withTeams(cells[index]) : cells[index];
       if (kind === "verdict")
         return html("b", { class: "verdict", "data-tone": VERDICT_TONES.get(cell) ?? "neutral" }, cell);
       if (kind === "bar") return bar(cell);
@@ -84,6 +89,7 @@ const blockOf = (block, id, explained) => {
       return [
         block.caption && paragraph([block.caption], "caption"),
         gridTable(block, id),
+        block.has_cost && paragraph([COST_NOTE], "note"),
         news.length > 0 && html("dl", { class: "terms" }, terms),
       ];
     }

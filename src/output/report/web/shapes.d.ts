@@ -15,6 +15,7 @@ interface Table {
   caption: string;
   columns: Column[];
   terms: [term: string, meaning: string][];
+  has_cost: boolean;
 }
 interface Column {
   kind: "text" | "figure" | "workload" | "variant" | "verdict" | "bar";
@@ -82,6 +83,10 @@ interface Samples {
   outages: Outage[];
   outages_left_out: number;
   totals: Totals | null;
+  /** For some workloads, the time that went to each cause. */
+  causes?: [workload: string, causes: [span: number, cause: string][]][];
+  /** In a forecast, what each listed workload waits for now. */
+  waits_for?: [workload: string, cause: string][];
   racks?: Racks;
   clusters?: Clusters;
 }
@@ -104,7 +109,7 @@ interface Clusters {
 interface Racks {
   level: string;
   resource: string;
-  drawn: { name: string; capacity: number; assigned: Series }[];
+  drawn: { name: string; capacity: number; assigned: Series; absent?: Series }[];
   left_out: number;
 }
 
@@ -138,7 +143,13 @@ interface Totals {
   resources: string[];
   resources_left_out: number;
   cluster: Levels;
-  queues: { name: string; levels: Levels | null; created: number; waits: [wait: number, count: number][] }[];
+  queues: {
+    name: string;
+    local_queues?: string[];
+    levels: Levels | null;
+    created: number;
+    waits: [wait: number, count: number][];
+  }[];
   pools?: Pools;
 }
 
@@ -180,7 +191,11 @@ interface View {
   resource: string;
   order: string;
   all: boolean;
+  /** The name of a rack on the page of racks that is shown, or empty for the first page. */
+  racks: string;
   zoom: Stretch | null;
+  /** The id of the section to scroll to when the link is opened, or empty. */
+  chart: string;
   /** The folds that are open. */
   open: string[];
 }

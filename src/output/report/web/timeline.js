@@ -123,8 +123,26 @@ const timelineProbe = (rows, plots, x) => {
       const middle = bar && (Math.max(bar.from, x.from) + Math.min(bar.to, x.to)) / 2;
       return spot(place, bar, right || was < 0 ? middle : cursor.time);
     },
-    open: () => change({ workload: cursor.workload, zoom: null }),
+    open: () => change({ workload: cursor.workload }),
   };
+};
+
+/**
+ * Why a workload waited, in the words of `explain`.
+ * @type {(track: Track) => Child}
+ */
+const causesOf = ({ drawing: { variant, samples }, lane }) => {
+  if (report.is_forecast) {
+    const cause = samples.waits_for?.find(([name]) => name === lane.name)?.[1];
+    return cause && html("p", { class: "why" }, `It now waits for ${cause}.`);
+  }
+  const causes = samples.causes?.find(([name]) => name === lane.name)?.[1];
+  if (!causes) {
+    const command = html("code", {}, "kueue-sim explain");
+    return html("p", { class: "note" }, "This page lacks the causes of its waits. ", command, " gives them.");
+  }
+  const lines = causes.map(([span, cause]) => [cause, duration(span)]);
+  return html("div", { class: "why" }, table(`causes-${variant}`, ["where its time went", "for"], lines));
 };
 
 /**
@@ -153,6 +171,7 @@ function historyOf(row, stretch) {
         sentences(`${describeSetbacks(track)}.`, cut),
       ),
       table(`history-${variant}`, ["from", "state", "for"], lines, [0, 1]),
+      causesOf(track),
     ];
   };
   return [
@@ -196,7 +215,8 @@ const chooseRows = (view, stretch) => {
   const withName = rowsNamed(view);
   const inQueue = withName.filter(({ tracks }) => !view.queue || tracks.some(({ lane }) => lane.queue === view.queue));
   const found = inQueue.filter(({ life }) => life[0] <= stretch[1] && life[1] >= stretch[0]);
-  const rows = ordered(found, view).slice(0, view.all ? Infinity : ROWS_AT_FIRST);
+  // An open workload is shown even if the filters would hide it.
+  const rows = ordered(view.workload ? withName : found, view).slice(0, view.all ? Infinity : ROWS_AT_FIRST);
   const isSought = Boolean(view.name || view.workload);
   const [otherTimes, otherQueues] = [inQueue.length - found.length, isSought ? withName.length - inQueue.length : 0];
   $("shown").textContent = sentences(
@@ -218,8 +238,7 @@ const chooseRows = (view, stretch) => {
     found.length > ROWS_AT_FIRST && way(view.all ? "Show fewer" : "Show all", { all: !view.all }),
     otherTimes > 0 && way(otherTimes > 1 ? "Zoom to them" : "Zoom to it", { zoom: stretchOf(inQueue) }),
     otherQueues > 0 && way("Show every ClusterQueue", { queue: "" }),
-    (view.workload || view.seed !== firstSeed) &&
-      way("Back to all workloads", { workload: "", seed: firstSeed, zoom: null }),
+    (view.workload || view.seed !== firstSeed) && way("Back to all workloads", { workload: "", seed: firstSeed }),
   );
   $("order-choice").hidden = found.length < 2;
   return rows;

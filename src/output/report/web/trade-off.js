@@ -1,7 +1,7 @@
 // Plots each variant as a point: workloads lost against quota wasted, and cost against wait.
 
 import { scale, valueAxis, valueTicks } from "./axes.js";
-import { called, letter, report } from "./data.js";
+import { COST_NOTE, called, letter, report } from "./data.js";
 import { $, fill, pageWidth, plot, rule, svg, text } from "./dom.js";
 import { attach } from "./probe.js";
 import { clamp, compact, duration, HOUR, largest, MINUTE, number, sentences, smallest } from "./words.js";
@@ -42,7 +42,7 @@ export function drawCostAndWait() {
     titles: [`p95 wait in ${unit}`, "cost"],
     finest: 0,
     tell: (wait, cost) => `a cost of ${number(cost)}, a p95 wait of ${duration(wait * size)}`,
-    note: "A variant that loses workloads may be cheap for that reason.",
+    note: `${COST_NOTE} A variant that loses workloads may be cheap for that reason.`,
   });
 }
 

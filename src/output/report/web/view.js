@@ -14,9 +14,39 @@ const FIRST_VIEW = {
   resource: resourceNames[0] ?? "",
   order: "",
   all: false,
+  racks: "",
   zoom: null,
+  chart: "",
   open: [],
 };
+
+/**
+ * The section that the reader last pointed at or moved the focus to.
+ * @type {Element | null}
+ */
+let sectionInUse = null;
+for (const type of ["pointerdown", "focusin"]) {
+  addEventListener(type, ({ target }) => {
+    sectionInUse = target instanceof Element ? target.closest("section") : null;
+  });
+}
+
+/** The id of the section that is in use or, when the controls are, of the first one on screen that follows the zoom. */
+function chartInUse() {
+  const zoomed = [...document.querySelectorAll('section:not([hidden]):has(> [data-follows~="zoom"])')];
+  return (sectionInUse ?? zoomed.find((section) => section.getBoundingClientRect().bottom > innerHeight / 3))?.id ?? "";
+}
+
+const lastEnd = () => Math.max(SECOND, largest(drawings.map(({ samples }) => samples.run_end)));
+
+/**
+ * A time range as the reader typed it, which may go past the end of the runs. Null if it shows nothing of them.
+ * @type {(from: number, to: number) => Stretch | null}
+ */
+export const typedStretch = (from, to) =>
+  from < to && from < lastEnd()
+    ? [Math.round(from), clamp(Math.round(to), Math.round(from) + SHORTEST_STRETCH, Number.MAX_SAFE_INTEGER)]
+    : null;
 
 /**
  * Reads the view from the fragment. A missing or invalid value gets its default.
@@ -44,7 +74,9 @@ export function readView() {
     resource: oneOf("resource", resourceNames) ?? FIRST_VIEW.resource,
     order: given.get("order") ?? "",
     all: given.has("all"),
-    zoom: from < to ? bounded([from, to]) : null,
+    racks: given.get("racks") ?? "",
+    zoom: typedStretch(from, to),
+    chart: given.get("chart") ?? "",
     open: given.get("open")?.split(" ") ?? [],
   };
 }
@@ -69,9 +101,9 @@ function fragment(view) {
  * @type {(workload: string, run?: [number, string] | null) => string}
  */
 export const addressOf = (workload, run) => {
-  const { variants, seed, resource } = readView();
-  const beside = run ? [...new Set([...FIRST_VIEW.variants, run[0]])].sort((a, b) => a - b) : variants;
-  return fragment({ ...FIRST_VIEW, variants: beside, seed: run?.[1] ?? seed, resource, workload });
+  const view = readView();
+  const variants = run ? [...new Set([...view.variants, run[0]])].sort((a, b) => a - b) : view.variants;
+  return fragment({ ...view, variants, seed: run?.[1] ?? view.seed, chart: "", workload });
 };
 
 /**
@@ -79,7 +111,9 @@ export const addressOf = (workload, run) => {
  * @type {(changes: Partial<View>, slight?: boolean) => void}
  */
 export const change = (changes, slight = false) => {
-  const address = fragment({ ...readView(), ...changes });
+  const view = { ...readView(), ...changes };
+  const isNarrowed = filtersOf(view).length > 0 || view.racks !== "";
+  const address = fragment({ ...view, chart: isNarrowed && !changes.workload ? chartInUse() : "" });
   if (address === (location.hash || "#")) return;
   history[slight ? "replaceState" : "pushState"](null, "", address);
   dispatchEvent(new Event("viewchange"));
@@ -107,7 +141,7 @@ export const wholeRun = (view) => {
  * @type {(stretch: Stretch) => Stretch}
  */
 export const bounded = ([from, to]) => {
-  const end = Math.max(SECOND, largest(drawings.map(({ samples }) => samples.run_end)));
+  const end = lastEnd();
   const length = clamp(Math.round(to - from), SHORTEST_STRETCH, end);
   const start = clamp(Math.round(from), 0, end - length);
   return [start, start + length];

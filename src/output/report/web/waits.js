@@ -1,7 +1,7 @@
 // Draws how long workloads waited: a curve for each variant, and a table by ClusterQueue.
 
 import { scale, valueAxis } from "./axes.js";
-import { called, charted, chartedIn, isCompared, named, queueNames, seedNote } from "./data.js";
+import { called, charted, chartedIn, isCompared, named, queueNames, seedNote, withTeams } from "./data.js";
 import { $, fill, html, pageWidth, plot, rule, svg, swatch, text } from "./dom.js";
 import { attach } from "./probe.js";
 import { hasName } from "./rows.js";
@@ -157,7 +157,7 @@ function waitsByQueue(runs) {
   const worst = (curves) => largest(curves.map((curve) => (curve.created ? within(curve, 0.95) : 0)));
   rows.sort((a, b) => worst(b.curves) - worst(a.curves));
   const cells = rows.map(({ name, curves }) => [
-    name,
+    withTeams(name),
     number(largest(curves.map(({ created }) => created))),
     ...curves.map((curve) => `${showWithin(curve, 0.5)} / ${showWithin(curve, 0.95)}`),
   ]);

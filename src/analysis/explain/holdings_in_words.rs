@@ -1,6 +1,6 @@
 //! Describes in words who holds a resource, and which limits hold it back.
 
-use crate::analysis::explain::Holdings;
+use super::Holdings;
 use crate::model::{BlockingLimits, FlavorResource, Names, QuotaOwner, ResourceId};
 use crate::text::words;
 
