@@ -10,6 +10,7 @@ mod pools;
 mod racks;
 mod series;
 mod stored;
+mod stranded;
 mod totals;
 
 use serde::{Deserialize, Serialize};

@@ -7,6 +7,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::series::{Series, SeriesRecorder};
+use super::stranded::{Stranded, StrandedRecorder};
 use crate::analysis::metrics::main_resource;
 use crate::analysis::stage::Stage;
 use crate::model::{
@@ -33,6 +34,8 @@ struct Rack {
     /// The capacity of the nodes that are gone or not yet there. `None` if the rack always has all its nodes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     absent: Option<Series>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    stranded: Option<Stranded>,
 }
 
 /// The recorder of the manager and then of each worker. It is empty if no cluster has racks.
@@ -82,6 +85,7 @@ pub struct RacksRecorder<'s> {
     held: FxHashMap<JobId, Arc<Admission>>,
     /// Two channels for each rack: what is assigned, and what is absent.
     series: SeriesRecorder,
+    stranded: StrandedRecorder,
     absent: FxHashSet<NodeId>,
     /// Where nodes are not rented, the run does not report them, and these follow the scripted events instead.
     sizes: Table<PoolId, u32>,
@@ -102,6 +106,7 @@ impl<'s> RacksRecorder<'s> {
             resource: main_resource(scenario),
             held: FxHashMap::default(),
             series: SeriesRecorder::new(2 * topology.domains_at(level).len(), most_points),
+            stranded: StrandedRecorder::new(topology.domains_at(level).len()),
             absent: FxHashSet::default(),
             sizes: scenario.pools.values().map(|pool| pool.count).collect(),
             lost_until: IndexMap::default(),
@@ -116,6 +121,11 @@ impl<'s> RacksRecorder<'s> {
     pub fn on_note(&mut self, time: Time, note: &Note) {
         match *note {
             Note::Node { node, change } => self.set_absent(time, node, change != NodeChange::Ready),
+            Note::Stranded(ref free) => {
+                self.bring_back(time);
+                let is_stranded = free.iter().any(|&(resource, free)| resource == self.resource && free.0 > 0);
+                self.stranded.set_stranded(time, is_stranded);
+            }
             Note::Acted { index } => match self.scenario.events[index].action {
                 Action::Scale { pool, count, .. } if !self.scenario.rents_nodes() => {
                     self.bring_back(time);
@@ -156,7 +166,9 @@ impl<'s> RacksRecorder<'s> {
         let is_change = if is_absent { self.absent.insert(node) } else { self.absent.remove(&node) };
         if is_change {
             let room = self.scenario.pools[node.pool].room(self.resource).0 as f64;
-            self.series.add(time, 2 * self.row_of(leaf) + 1, if is_absent { room } else { -room });
+            let (row, change) = (self.row_of(leaf), if is_absent { room } else { -room });
+            self.series.add(time, 2 * row + 1, change);
+            self.stranded.take(time, row, None, change);
         }
     }
 
@@ -199,7 +211,9 @@ impl<'s> RacksRecorder<'s> {
             let requests = &self.scenario.shape_of(workload).pod_set(assignment.pod_set).requests;
             let Some(&(_, amount)) = requests.iter().find(|(each, _)| *each == self.resource) else { continue };
             for &(leaf, pods) in &assignment.leaves {
-                self.series.add(time, 2 * self.row_of(leaf), sign * amount.times(pods).0 as f64);
+                let (row, change) = (self.row_of(leaf), sign * amount.times(pods).0 as f64);
+                self.series.add(time, 2 * row, change);
+                self.stranded.take(time, row, Some(workload), change);
             }
         }
     }
@@ -209,18 +223,23 @@ impl<'s> RacksRecorder<'s> {
         let Self { scenario, worker, level, resource, .. } = self;
         let (topology, names) = (&scenario.topologies[self.topology], &scenario.names);
         let mut series = self.series.finish(end).into_iter().map(|series| series.scaled(Amount(1).units(resource)));
-        let rack = |domain: DomainId| {
+        let capacity = |domain| -> Amount {
+            topology.nodes_in(domain).iter().map(|node| scenario.pools[node.pool].room(resource)).sum()
+        };
+        let capacities = Vec::from_iter(topology.domains_at(level).map(|domain| capacity(domain).0 as f64));
+        let stranded = self.stranded.finish(end, &capacities);
+        let rack = |(domain, (free, holders)): (DomainId, (f64, Vec<JobId>))| {
             let nodes = topology.nodes_in(domain);
             let value = |label| scenario.pools[nodes[0].pool].label_of(nodes[0].index, label);
             let values =
                 topology.levels[..=level].iter().filter_map(|level| Some(&names.symbols[value(level.label)?][..]));
             Rack {
                 name: worker.into_iter().chain(values).collect::<Vec<_>>().join("/"),
-                capacity: nodes
-                    .iter()
-                    .map(|node| scenario.pools[node.pool].room(resource))
-                    .sum::<Amount>()
-                    .units(resource),
+                capacity: capacity(domain).units(resource),
+                stranded: (free > 0.0).then(|| Stranded {
+                    amount: (free * Amount(1).units(resource)).round(),
+                    holders: holders.into_iter().map(|holder| names.workloads[holder].to_string()).collect(),
+                }),
                 assigned: series.next().unwrap_or_default(),
                 absent: series.next().filter(|series| !series.is_zero()),
             }
@@ -228,7 +247,7 @@ impl<'s> RacksRecorder<'s> {
         Racks {
             level: level_name(names, topology.levels[level].label).into(),
             resource: names.resources[resource].clone(),
-            drawn: topology.domains_at(level).map(rack).collect(),
+            drawn: topology.domains_at(level).zip(stranded).map(rack).collect(),
             left_out: 0,
         }
     }

@@ -106,10 +106,16 @@ interface Clusters {
   left_out: number;
 }
 
+interface Stranded {
+  /** In units of the resource, times milliseconds. */
+  amount: number;
+  holders: string[];
+}
+
 interface Racks {
   level: string;
   resource: string;
-  drawn: { name: string; capacity: number; assigned: Series; absent?: Series }[];
+  drawn: { name: string; capacity: number; assigned: Series; absent?: Series; stranded?: Stranded }[];
   left_out: number;
 }
 
