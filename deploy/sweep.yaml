@@ -39,7 +39,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: shard
-          image: kueue-sim:0.1.0
+          image: kueue-sim:0.2.0
           workingDir: /work
           command: [kueue-sim]
           args:
@@ -79,7 +79,7 @@ spec:
     seccompProfile: {type: RuntimeDefault}
   initContainers:
     - name: merge
-      image: kueue-sim:0.1.0
+      image: kueue-sim:0.2.0
       workingDir: /work
       # A shard appears whole or not at all, and merge refuses to start without every one.
       command: [/bin/sh, -ec]
@@ -96,7 +96,7 @@ spec:
   containers:
     # kubectl cp needs a running container.
     - name: results
-      image: kueue-sim:0.1.0
+      image: kueue-sim:0.2.0
       workingDir: /work
       command: [sleep, infinity]
       resources:

@@ -55,7 +55,9 @@ fn the_scenario_runs_as_it_did() {
         sandbox.run("run scenario.yaml --out now").exits(0).prints(" passed");
         sandbox.run("diff run/timeline.csv now/timeline.csv").exits(0);
         assert_keeps_tables(&sandbox, "run", "now", |_| false);
-        assert_keeps_keys(&sandbox.json("run/summary.json"), &sandbox.json("now/summary.json"));
+        let mut expected = sandbox.json("run/summary.json");
+        expected["version"] = env!("CARGO_PKG_VERSION").into();
+        assert_keeps_keys(&expected, &sandbox.json("now/summary.json"));
     }
 }
 

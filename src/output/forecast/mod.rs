@@ -2,8 +2,8 @@
 
 pub mod file;
 mod finding;
-pub mod prometheus;
 mod first_screen;
+pub mod prometheus;
 mod tables;
 mod timelines;
 
