@@ -1,5 +1,6 @@
 //! Renders results. Each command's answer is a `document`, which is printed, or laid out as Markdown or a `report`.
 
+mod advice;
 mod backtest;
 pub mod comparison;
 pub mod configuration;

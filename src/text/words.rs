@@ -93,6 +93,12 @@ pub fn some_of(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     super::Prose::some_of(names, |name| printable(name.as_ref()).into()).to_string()
 }
 
+/// The text with a capital first letter, to begin a sentence.
+pub fn capitalized(text: &str) -> String {
+    let mut letters = text.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}
+
 pub fn is_or_are(count: usize) -> &'static str {
     if count == 1 { "is" } else { "are" }
 }

@@ -3,10 +3,11 @@
 use super::tables::{show, title_of};
 use crate::experiment::compare::{ClearChange, Comparison, Measure, Verdict};
 use crate::experiment::estimate::MORE_SEEDS;
+use crate::input::Override;
 use crate::model::{Ended, Metric, SharedSort};
 use crate::output::document::{Document, Topic};
-use crate::output::losses;
 use crate::output::summary::{LOWER_BOUNDS_NOTE, release_note};
+use crate::output::{advice, losses};
 use crate::text::{Prose, prose, words};
 
 const NOT_EXERCISED: &str = "No timeout fired in any run, so the pods-ready settings were never exercised.";
@@ -30,59 +31,94 @@ pub fn answers(comparison: &Comparison) -> Vec<String> {
         return [no_difference(comparison)].into_iter().chain(unclear).collect();
     };
     let mut lines = match comparison.cheapest_harmless() {
-        Some(0) => vec!["The baseline is the cheapest variant that hurts nobody.".into(), answer(comparison, variant)],
-        Some(_) => vec![cheapest(comparison, variant)],
-        None => vec![answer(comparison, variant)],
+        Some(0) => {
+            let keep = "Keep the settings as they are: the baseline is the cheapest variant that hurts nobody.";
+            [vec![keep.into()], answer(comparison, variant, false)].concat()
+        }
+        Some(_) => cheapest(comparison, variant),
+        None => answer(comparison, variant, true),
     };
     lines.extend(unclear_losses(comparison, variant).into_iter().chain(rivals(comparison, variant)));
     lines
 }
 
-fn cheapest(comparison: &Comparison, variant: usize) -> String {
-    let name = comparison.name(variant);
+/// The variant's varied keys that differ from the baseline's. Empty if the variant has a name of its own.
+pub(super) fn changes(comparison: &Comparison, variant: usize) -> Vec<Override> {
+    let sweep = comparison.sweep;
+    let (own, baseline) = (&sweep.variants[variant], &sweep.variants[0]);
+    let set = |(key, value): (&String, &String)| Override { key: key.clone(), value: value.clone() };
+    let sets = Vec::from_iter(sweep.keys.iter().zip(&own.values).map(set));
+    if Vec::from_iter(sets.iter().map(ToString::to_string)).join(" ") != own.name {
+        return Vec::new();
+    }
+    sets.into_iter().zip(&baseline.values).filter(|(set, old)| set.value != **old).map(|(set, _)| set).collect()
+}
+
+/// What to do to have the variant, as an order in lower case.
+pub(super) fn order(comparison: &Comparison, variant: usize) -> String {
+    advice::in_words(&changes(comparison, variant)).unwrap_or_else(|| format!("use “{}”", comparison.name(variant)))
+}
+
+fn on_one_seed(comparison: &Comparison) -> &'static str {
+    if comparison.has_intervals() { "" } else { "on this one seed, " }
+}
+
+fn cheapest(comparison: &Comparison, variant: usize) -> Vec<String> {
+    let (name, order) = (comparison.name(variant), words::capitalized(&order(comparison, variant)));
     let [from, to] = [0, variant].map(|row| words::or_dash(comparison.rows[row].mean(Metric::Cost), words::money));
-    let opening = if comparison.has_intervals() { "" } else { "On this one seed, " };
     let price = match list_changes(comparison, variant, false) {
         losses if losses.is_empty() => losses,
         losses => format!(" It has {losses}, which is within the tolerance."),
     };
-    format!("{opening}{name} is the cheapest variant that hurts nobody: the cost falls from {from} to {to}.{price}")
+    vec![
+        format!("{order}: {}the cost falls from {from} to {to}.", on_one_seed(comparison)),
+        format!("{name} is the cheapest variant that hurts nobody.{price}"),
+    ]
 }
 
 /// Lists a variant's clear gains, or its clear losses. Of consecutive changes in one unit only the first is named,
 /// since the others mostly repeat it.
-pub(super) fn list_changes(comparison: &Comparison, variant: usize, is_gain: bool) -> String {
+fn list_changes(comparison: &Comparison, variant: usize, is_gain: bool) -> String {
     let mut changes = comparison.changes(variant);
     changes.retain(|change| change.is_gain == is_gain);
     changes.dedup_by_key(|change| change.measure.unit());
     words::some_of(changes.iter().map(|change| phrase(comparison, change)))
 }
 
-fn answer(comparison: &Comparison, variant: usize) -> String {
-    let (name, roster) = (comparison.name(variant), &comparison.sweep.roster);
+/// What to do and what it gives, and then the same by the variant's name. Only an answer that `leads` gives an order.
+fn answer(comparison: &Comparison, variant: usize, leads: bool) -> Vec<String> {
+    let (name, roster, order) = (comparison.name(variant), &comparison.sweep.roster, order(comparison, variant));
     let [gains, costs] = [true, false].map(|is_gain| list_changes(comparison, variant, is_gain));
+    let gains = if gains.is_empty() { "gains for some queues".into() } else { gains };
     let losers = losses::list(&losses::hurt(&comparison.rows[variant].harm, roster), roster);
-    let price = match (costs.is_empty(), losers.is_empty()) {
-        (true, _) => format!("it hurts {losers}"),
-        (false, true) => costs.clone(),
-        (false, false) => format!("{costs}, and it hurts {losers}"),
-    };
-    let (opening, no) = if comparison.has_intervals() { ("", "No") } else { ("On this one seed, ", "no") };
-    let none_better = format!("{opening}{no} variant does better than the baseline");
-    match comparison.verdict_on_changes(variant) {
-        Verdict::Better => format!("{opening}{name} does better than the baseline, with {gains}."),
-        Verdict::TradeOff => {
-            let gains = if gains.is_empty() { "gains for some queues" } else { &gains };
-            format!("{opening}{no} variant is simply better than the baseline: {name} has {gains}, but {price}.")
+    let once = on_one_seed(comparison);
+    let keep = leads.then(|| format!("keep the settings as they are: {once}no variant does better than the baseline."));
+    let (first, second) = match comparison.verdict_on_changes(variant) {
+        Verdict::Better if leads => {
+            (Some(format!("{order}: {once}that gives {gains}.")), format!("{name} does better than the baseline."))
         }
-        Verdict::NothingFinishes => format!("{none_better}; under {name} no workload finishes."),
+        Verdict::Better => (None, format!("{name} does better than the baseline, with {gains}.")),
+        Verdict::TradeOff => {
+            let price = if costs.is_empty() { "some jobs pay for it".into() } else { format!("also {costs}") };
+            let hurts = if losers.is_empty() { losers } else { format!(", and it hurts {losers}") };
+            (
+                Some(format!("{once}if you {order}, you get {gains}, but {price}.")),
+                format!("No variant is simply better than the baseline. The nearest is {name}{hurts}."),
+            )
+        }
+        Verdict::NothingFinishes => (keep, format!("Under {name} no workload finishes.")),
         Verdict::Unclear => {
             let (seeds, more) = (seeds(comparison), more_seeds(comparison.seeds_needed(variant, 0)));
-            format!("{name} leads on every count, but {seeds} cannot tell it from the baseline; {more}.")
+            (
+                leads.then(|| format!("it may help to {order}, but that could be luck.")),
+                format!("{name} leads on every count, but {seeds} cannot tell it from the baseline; {more}."),
+            )
         }
-        _ if costs.is_empty() => format!("{none_better}; {name} does worse: {price}."),
-        _ => format!("{none_better}; {name} does worse, with {price}."),
-    }
+        _ if costs.is_empty() => (keep, format!("{name} does worse: it hurts {losers}.")),
+        _ if losers.is_empty() => (keep, format!("{name} does worse, with {costs}.")),
+        _ => (keep, format!("{name} does worse, with {costs}, and it hurts {losers}.")),
+    };
+    first.as_deref().map(words::capitalized).into_iter().chain([second]).collect()
 }
 
 fn seeds(comparison: &Comparison) -> String {

@@ -53,7 +53,7 @@ impl Tuned<'_> {
     /// The conclusion, a sentence to a line.
     pub(super) fn finding(&self) -> Vec<Prose> {
         let (answer, comment) = self.answer();
-        let lines = [Some(answer), comment, self.range_note(), self.price(), self.turned_down()];
+        let lines = [self.plain_answer(), Some(answer), comment, self.range_note(), self.price(), self.turned_down()];
         backtest::warning(&self.backtest).into_iter().chain(lines.into_iter().flatten().map(Prose::from)).collect()
     }
 

@@ -3,7 +3,7 @@
 use super::tables::total_title;
 use crate::experiment::tune::{Goal, PairedRun, Trial, Tuned};
 use crate::model::{Bound, Figure, SharedSort};
-use crate::output::backtest;
+use crate::output::advice;
 use crate::output::report::first_screen::{CurvePoint, FirstScreen, Picture, PictureKind, Tone, who_is_hurt};
 use crate::text::words;
 
@@ -26,10 +26,12 @@ impl Tuned<'_> {
                 Some(_) if harm.hurts_anybody() => (Tone::Mixed, "trade-off"),
                 Some(_) => (Tone::Good, "goal met"),
             }),
-            sentence: self.plain_answer().filter(|_| backtest::warning(&self.backtest).is_empty()),
+            sentence: None,
             hurt: advice.map(|_| who_is_hurt(harm, self.roster).into()),
             change: is_met.then(|| match advice {
-                Some(_) => format!("Set {}.{}", self.name_of(0), self.amounts()).into(),
+                Some(pick) => {
+                    format!("{}.{}", words::capitalized(&advice::by_field(&pick.sets)), self.amounts()).into()
+                }
                 None => "Nothing.".into(),
             }),
             picture: self.curve_picture().or_else(|| advice.and_then(|_| teams())),
@@ -60,28 +62,22 @@ impl Tuned<'_> {
         }
     }
 
-    fn plain_answer(&self) -> Option<String> {
-        if !self.pick().meets() {
-            return Some("No setting was found to meet the requirements.".into());
-        }
-        self.advice.as_ref()?;
+    /// What to do, and what that does to the goal. `None` if the baseline is kept or nothing meets the requirements.
+    pub(super) fn plain_answer(&self) -> Option<String> {
+        let sets = &self.advice.as_ref().filter(|_| self.pick().meets())?.sets;
         let value = |rank: usize| {
             let trial = &self.tuning.trials[rank];
             Some(self.goal_words(rank, self.goal_value(trial, trial.readings())?))
         };
         let (goal, new) = (self.plain_goal(), value(0)?);
-        Some(match self.objective.goal {
-            Goal::Figure(_) | Goal::Delays => {
-                format!(
-                    "The best setting that was found takes the {goal} from {} to {new}.",
-                    value(self.baseline_rank())?
-                )
-            }
-            _ => {
-                let end = if self.objective.maximize { "highest" } else { "lowest" };
-                format!("The {end} {goal} that was found to meet the requirements is {new}.")
-            }
-        })
+        let order = advice::in_words(sets).unwrap_or_else(|| format!("make the {} changes below", sets.len()));
+        let (end, amount) = if self.objective.maximize { ("highest", "most") } else { ("lowest", "least") };
+        let effect = match self.objective.goal {
+            Goal::Figure(_) | Goal::Delays => format!("the {goal} goes from {} to {new}", value(self.baseline_rank())?),
+            Goal::Setting(..) => format!("that is the {amount} that was found to meet the requirements"),
+            _ => format!("{new} is the {end} {goal} that was found to meet the requirements"),
+        };
+        Some(format!("{}: {effect}.", words::capitalized(&order)))
     }
 
     /// Each setting's goal against the first figure that has a fixed bound.
@@ -114,7 +110,7 @@ impl Tuned<'_> {
         }
         let [top, goal] = [top, bound].map(|value| (value, self.show(figure, value)));
         let is_one_line = self.keys.len() == 1;
-        (points.len() > 1).then(|| Picture {
+        (points.len() > 1).then_some(Picture {
             caption,
             drawing: PictureKind::Curve { points, titles, across, top, goal, is_one_line },
         })

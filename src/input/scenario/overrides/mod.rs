@@ -16,7 +16,7 @@ use std::str::FromStr;
 
 pub use edit::{edit_jobs, set_latency};
 pub use effect::is_class_used;
-pub use key::short_keys;
+pub use key::{EACH, short_keys};
 pub use pools::{NodeGroup, groups as node_groups};
 pub use size::set_sizes;
 pub use switch::{FAIR_SHARINGS, PODS_READY, SWITCHES, open_unscheduled_gate, switch};
@@ -59,6 +59,13 @@ impl Override {
     /// Whether the key is one of this worker or, for `None`, of the scenario's own cluster.
     pub fn is_for(&self, worker: Option<&str>) -> bool {
         key::means_cluster(key::split_worker(&self.key).0, worker)
+    }
+
+    /// The worker that the key names, and the key's whole path from the top of a scenario. The path is empty for a key
+    /// of an object.
+    pub fn path(&self) -> (Option<String>, Vec<String>) {
+        let Ok(key) = self.key.parse::<OverrideKey>() else { return Default::default() };
+        (key.worker, if key.object.is_some() { Vec::new() } else { key.steps })
     }
 
     pub fn is_of_pods_ready(&self) -> bool {
