@@ -1,7 +1,8 @@
 //! Tracks a run's state once for all observers: each workload's stage and admission, and the queues and nodes.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
 
 use super::setup::Setup;
 use super::slices::Slices;
@@ -16,7 +17,7 @@ pub struct Tracker<'s> {
     admissions: Table<JobId, Option<Arc<Admission>>>,
     slices: Slices,
     /// The submit times of the workloads with a `submitAfter` that have been submitted so far.
-    pub late_submits: BTreeMap<JobId, Time>,
+    pub late_submits: FxHashMap<JobId, Time>,
     /// In a fleet, a tracker for each worker. This one is then the manager's.
     pub workers: Table<WorkerId, Tracker<'s>>,
 }
@@ -68,7 +69,7 @@ impl<'s> Tracker<'s> {
             stages: Table::filled(scenario.workloads.len(), Stage::default),
             admissions: Table::filled(scenario.workloads.len(), || None),
             slices: Slices::default(),
-            late_submits: BTreeMap::new(),
+            late_submits: FxHashMap::default(),
             workers: scenario.workers.values().map(|worker| Tracker::new(&worker.scenario)).collect(),
         }
     }

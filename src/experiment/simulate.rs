@@ -1,7 +1,7 @@
 //! Puts one run together with its sinks. Every command simulates through [`Simulation`].
 
 use crate::analysis::expect::ExpectationChecker;
-use crate::analysis::explain::{Explanation, FleetExplainer};
+use crate::analysis::explain::{Explainers, Explanation};
 use crate::analysis::findings::{Finding, Findings};
 use crate::analysis::metrics::{Measured, Metrics};
 use crate::analysis::samples::{Sampler, Samples};
@@ -107,9 +107,14 @@ impl<'s, 'a> Simulation<'s, 'a> {
     }
 
     pub fn explain(self, workload: JobId) -> Result<(Explanation, Ending), Halted> {
-        let (mut tracker, mut explainer) = (Tracker::new(self.scenario), FleetExplainer::new(self.scenario, workload));
-        let ending = self.run_with(vec![&mut tracker.with_observer(&mut explainer)])?;
-        Ok((explainer.finish(&tracker, &ending), ending))
+        let (mut lives, ending) = self.explain_each(&[workload])?;
+        Ok((lives.remove(0), ending))
+    }
+
+    fn explain_each(self, workloads: &[JobId]) -> Result<(Vec<Explanation>, Ending), Halted> {
+        let (mut tracker, mut explainers) = (Tracker::new(self.scenario), Explainers::new(self.scenario, workloads));
+        let ending = self.run_with(vec![&mut tracker.with_observer(&mut explainers)])?;
+        Ok((explainers.finish(&tracker, &ending), ending))
     }
 
     pub fn measure(mut self) -> Result<RunOutcome<'s>, Halted> {
@@ -131,7 +136,7 @@ impl<'s, 'a> Simulation<'s, 'a> {
         let ending = self.run_with(sinks)?;
         let measured = observers.metrics.finish(&tracker, ending);
         let findings = observers.findings.map_or(Vec::new(), |findings| findings.finish(&tracker, &ending));
-        let explain = |workload| Some(Simulation::new(scenario, seed).explain(workload).ok()?.0);
+        let explain = |jobs: &_| Simulation::new(scenario, seed).explain_each(jobs).map_or(Vec::new(), |all| all.0);
         let samples = observers.sampler.map(|sampler| sampler.finish(&measured, &findings, &explain));
         Ok(RunOutcome { measured, findings, samples, checker, tracker })
     }

@@ -84,6 +84,10 @@ impl<I: Id, T> Table<I, T> {
         I::new(self.items.len() - 1)
     }
 
+    pub fn reserve(&mut self, more: usize) {
+        self.items.reserve(more);
+    }
+
     pub fn len(&self) -> usize {
         self.items.len()
     }

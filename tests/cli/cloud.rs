@@ -176,7 +176,7 @@ fn cost_counts_in_verdicts_gates_and_searches() {
     sandbox
         .run(&format!("compare s.yaml {vary} --out c"))
         .exits(0)
-        .prints("idle=0s is the cheapest variant that hurts nobody: the cost falls from 7.50 to 6.50.");
+        .prints("idle to 0s: the cost falls from 7.50 to 6.50.\nnodes[p].autoscale.idle=0s is the cheapest variant");
     let verdicts: Vec<_> = sandbox.csv("c/comparison.csv").iter().map(|row| row["verdict"].clone()).collect();
     assert_eq!(verdicts, ["baseline", "better", "worse"]);
     sandbox.run(&format!("compare s.yaml {vary} --require 'cost_idle[pool=p]<=baseline' --out c")).exits(1);

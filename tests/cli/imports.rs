@@ -29,6 +29,7 @@ const SCENARIO: &[&[&str]] = &[
     &["assemble"],
     &["difference", "source"],
     &["branch", "check", "edits", "present"],
+    &["redesign"],
 ];
 
 fn source_files(folder: &Path) -> Vec<PathBuf> {

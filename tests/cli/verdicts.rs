@@ -22,7 +22,7 @@ variants: {small-first: {WorkloadPriorityClass/notebooks.value: 10}}";
 fn a_gain_at_one_team_s_cost_is_a_trade_off_that_names_it_everywhere() {
     let sandbox = small_first("vision");
     let loss = "queue vision (mean wait from 9m59s to 2h10m, ×13)";
-    sandbox.run("compare s.yaml --out o").exits(0).prints(&format!("but it hurts {loss} and size 5 to 8 cpu"));
+    sandbox.run("compare s.yaml --out o").exits(0).prints(&format!("and it hurts {loss} and size 5 to 8 cpu"));
     let row = &sandbox.csv("o/comparison.csv")[1];
     assert_eq!((row["verdict"].as_str(), row["losers"].split("; ").next()), ("trade-off", Some(loss)));
     assert!(["o/comparison.md", "o/report.html"].iter().all(|file| sandbox.read(file).contains(loss)));
@@ -77,7 +77,7 @@ fn the_finding_never_recommends_a_variant_that_another_beats() {
     for (seed, seeds) in [(0, 5), (5, 5), (10, 4), (14, 4), (18, 4)] {
         let command = format!("compare {scenario:?} {grid} --seed {seed} --seeds {seeds} --summary-only --out o");
         let stdout = sandbox.run(&command).exits(0).stdout;
-        let (rows, finding) = (sandbox.csv("o/comparison.csv"), stdout.lines().nth(2).unwrap());
+        let (rows, finding) = (sandbox.csv("o/comparison.csv"), stdout.lines().nth(3).unwrap());
         let named = rows[1..].iter().find(|row| finding.contains(&format!("{} ", row["variant"]))).unwrap();
         let costs = |row| COSTS.map(|cost| figure(row, &format!("{cost}_diff")));
         let beats = |row| costs(row) != costs(named) && costs(row).iter().zip(costs(named)).all(|(a, b)| *a <= b);
@@ -154,6 +154,6 @@ variants: {{swap: {{'ClusterQueue/main.quota[default][cpu]': 1, 'ClusterQueue/ot
         cluster_queue("other", 1)
     );
     let sandbox = Sandbox::with("s.yaml", one_queue(2) + &rest);
-    sandbox.run("compare s.yaml --out o").exits(0).prints("swap has gains for some queues, but it hurts queue main");
+    sandbox.run("compare s.yaml --out o").exits(0).prints("The nearest is swap, and it hurts queue main");
     assert_eq!(figure(&sandbox.csv("o/comparison.csv")[1], "paired_wait_mean_diff"), 0.0);
 }

@@ -1,6 +1,7 @@
 //! Explains a job on every cluster that has a Workload of it: the manager and the workers that it asks.
 
-use super::{Cause, Explainer, Explanation, StoryStep};
+use super::explainer::Explainer;
+use super::{Cause, Explanation, StoryStep};
 use crate::analysis::tracker::{Observer, StageChange, Tracker};
 use crate::model::{
     Action, Duration, Ending, Event, EventKind, JobId, Note, Scenario, SinkOptions, Table, Time, WorkerId,
@@ -16,9 +17,10 @@ pub struct FleetExplainer {
 
 impl FleetExplainer {
     pub fn new(scenario: &Scenario, job: JobId) -> Self {
-        let on_worker = |(id, worker): (_, &crate::model::Worker)| Explainer {
-            is_copy: scenario.home_of(job) != Some(id),
-            ..Explainer::new(&worker.scenario, job)
+        let on_worker = |(id, worker): (_, &crate::model::Worker)| {
+            let mut explainer = Explainer::new(&worker.scenario, job);
+            explainer.is_copy = scenario.home_of(job) != Some(id);
+            explainer
         };
         FleetExplainer {
             own: Explainer::new(scenario, job),

@@ -1,47 +1,19 @@
 //! Tests properties that every workload's explanation must have, on random scenarios.
 
-use super::{Cause, Explainer, Explanation, StoryStep};
+use super::{Cause, Explainers, Explanation, StoryStep};
 use crate::analysis::metrics::{Measured, Outcome};
 use crate::analysis::stage::Stage;
-use crate::analysis::tracker::{Observer, StageChange, Tracker};
 use crate::experiment::Simulation;
-use crate::model::{Duration, Event, Note, Scenario, SinkOptions, Time};
-use crate::sim;
+use crate::model::{Duration, Scenario};
 use crate::testing::{Mix, for_each_of, random_scenario, random_scenario_of, seeds};
 
 const SEEDS: u64 = 200;
 
-struct Everyone(Vec<Explainer>);
-
-impl Observer for Everyone {
-    fn before(&mut self, tracker: &Tracker, time: Time) {
-        for explainer in self.0.iter_mut() {
-            explainer.before(tracker, time);
-        }
-    }
-
-    fn event(&mut self, tracker: &Tracker, event: &Event, moved: StageChange) {
-        for explainer in self.0.iter_mut() {
-            explainer.event(tracker, event, moved);
-        }
-    }
-
-    fn note(&mut self, tracker: &Tracker, time: Time, note: &Note, moved: Option<StageChange>) {
-        for explainer in self.0.iter_mut() {
-            explainer.note(tracker, time, note, moved);
-        }
-    }
-
-    fn wants(&self) -> SinkOptions {
-        self.0.iter().map(Explainer::wants).fold(SinkOptions::default(), SinkOptions::or)
-    }
-}
-
 fn explain_all(scenario: &Scenario) -> (Vec<Explanation>, Measured<'_>) {
-    let everyone = Everyone(scenario.workloads.ids().map(|id| Explainer::new(scenario, id)).collect());
+    let everyone = Explainers::new(scenario, &Vec::from_iter(scenario.workloads.ids()));
     let (mut everyone, simulation) = (everyone, Simulation::new(scenario, scenario.seed));
     let run = simulation.observer(Some(&mut everyone)).measure().unwrap();
-    (everyone.0.into_iter().map(|each| each.finish(&run.tracker, &run.measured.ending)).collect(), run.measured)
+    (everyone.finish(&run.tracker, &run.measured.ending), run.measured)
 }
 
 fn spent(life: &Explanation, counts: impl Fn(Cause) -> bool) -> Duration {
@@ -122,9 +94,8 @@ fn the_cycles_that_are_skipped_for_one_workload_s_sake_change_nothing_in_its_exp
         let scenario = random_scenario_of(if seed % 2 == 0 { Mix::Contended } else { Mix::LoneQueues }, seed);
         let parts = |life: &Explanation| life.parts.iter().map(|part| (part.cause, part.span)).collect::<Vec<_>>();
         for (id, beside_others) in scenario.workloads.ids().zip(explain_all(&scenario).0).step_by(7) {
-            let (mut tracker, mut explainer) = (Tracker::new(&scenario), Explainer::new(&scenario, id));
-            let ending = sim::run(&scenario, scenario.seed, &mut tracker.with_observer(&mut explainer)).unwrap();
-            assert_eq!(parts(&explainer.finish(&tracker, &ending)), parts(&beside_others), "seed {seed}, {id:?}");
+            let (alone, _) = Simulation::new(&scenario, scenario.seed).explain(id).unwrap();
+            assert_eq!(parts(&alone), parts(&beside_others), "seed {seed}, {id:?}");
         }
     });
 }

@@ -3,7 +3,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{BlamedCause, Cause, ends_a_life};
+use super::explainer::ends_a_life;
+use super::{BlamedCause, Cause};
 use crate::analysis::setup::Setup;
 use crate::model::{ClusterQueueId, Event, EventKind, JobId, Note, ShapeId, Verdict};
 

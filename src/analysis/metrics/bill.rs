@@ -269,9 +269,13 @@ impl<'s> Bill<'s> {
 
     /// The workload's current cost per second in each pool.
     fn rates(&self, workload: JobId) -> SmallVec<[(PoolId, f64); 1]> {
-        let ready = self.holdings.get(&workload).filter(|holding| holding.ready_since.is_some());
-        let amounts = ready.into_iter().flat_map(|holding| &holding.amounts);
-        amounts.map(|&(pool, amount)| (pool, self.prices.cost(pool, amount, Duration::SECOND))).collect()
+        let mut rates = SmallVec::new();
+        if let Some(holding) = self.holdings.get(&workload).filter(|holding| holding.ready_since.is_some()) {
+            for &(pool, amount) in &holding.amounts {
+                rates.push((pool, self.prices.cost(pool, amount, Duration::SECOND)));
+            }
+        }
+        rates
     }
 
     fn hold(&mut self, now: Time, workload: JobId, pool: PoolId, amount: Amount) {

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
+use rustc_hash::FxHashMap;
+
 use super::{
     Account, Backtest, Bill, Elapsed, Figures, Ledger, MeasuredFleet, Outcome, QueueState, Usage, WindowedFigures,
     WorkloadTimes,
@@ -26,7 +28,7 @@ pub struct Measured<'s> {
     pub bill: Bill<'s>,
     pub fleet: MeasuredFleet<'s>,
     pub(super) ledger: Ledger<'s>,
-    pub(super) late_submits: BTreeMap<JobId, Time>,
+    pub(super) late_submits: FxHashMap<JobId, Time>,
     /// How much of the main resource each shape requests.
     pub(super) amounts: Table<ShapeId, f64>,
     /// `queues` and `backtests` are cached, since the summary, the terminal and the report all ask for them.

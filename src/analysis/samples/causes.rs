@@ -3,9 +3,10 @@
 use crate::analysis::explain::{Cause, CauseWriter, Explanation};
 use crate::model::{Duration, Scenario};
 
-/// `explain` takes a run for each workload. The runs for one page handle about this many events, notes and nodes.
-const WORK: usize = 100_000;
-const MOST_EXPLAINED: usize = 50;
+/// The causes take a second run, which skips no scheduling cycle. That is cheap up to this many events, notes and nodes.
+const MOST_EVENTS: usize = 10_000;
+/// Each workload that is explained follows every event. One page's workloads follow this many in all.
+const WORK: usize = 3_000_000;
 
 /// A workload's name, and the time that went to each cause.
 pub type WorkloadCauses = (String, Vec<(Duration, String)>);
@@ -13,7 +14,7 @@ pub type WorkloadCauses = (String, Vec<(Duration, String)>);
 /// How many workloads each of `variants` runs can explain, if a run has that many events and notes.
 pub fn affordable(scenario: &Scenario, variants: usize, events: usize) -> usize {
     let nodes: usize = scenario.clusters().flat_map(|each| each.pools.values()).map(|pool| pool.most as usize).sum();
-    (WORK / variants / (events + nodes).max(1)).min(MOST_EXPLAINED)
+    if events + nodes > MOST_EVENTS { 0 } else { WORK / variants / (events + nodes).max(1) }
 }
 
 /// The workload's own causes, and then what its copies waited for on the workers.

@@ -76,6 +76,11 @@ pub struct Samples {
 }
 
 impl Samples {
+    /// How many runs these took: a second one finds the causes of waits.
+    pub fn runs(&self) -> usize {
+        1 + usize::from(!self.causes.is_empty())
+    }
+
     /// A copy with only the wanted workloads' lanes, and without the data for charts of the whole run.
     pub fn only(&self, is_wanted: impl Fn(&str) -> bool) -> Samples {
         let lanes = self
@@ -111,7 +116,7 @@ pub struct Sampler<'s> {
     warned_of: Vec<JobId>,
     is_compared: bool,
     shares_lanes: bool,
-    /// How many variants share the runs that explain workloads. `None` if this run explains none.
+    /// How many variants share the work of explaining workloads. `None` if this run explains none.
     explaining: Option<usize>,
     events: usize,
 }
@@ -148,21 +153,16 @@ impl<'s> Sampler<'s> {
     /// A sampler for one future of a forecast. It keeps every history, since the tables are not yet known, and explains
     /// none, since the past is not simulated.
     pub fn of_forecast(scenario: &'s Scenario, variant: usize, variants: usize) -> Self {
-        Sampler { shares_lanes: true, ..Sampler::of_sweep(scenario, variant, variants).without_causes() }
+        Sampler { shares_lanes: true, explaining: None, ..Sampler::of_sweep(scenario, variant, variants) }
     }
 
-    /// Makes no further runs to explain workloads.
-    pub fn without_causes(self) -> Self {
-        Sampler { explaining: None, ..self }
-    }
-
-    /// Every workload that the run's findings, warnings or notes name gets a lane. `explain` makes the run again, for
-    /// as many of those and of the most delayed as is cheap.
+    /// Every workload that the run's findings, warnings or notes name gets a lane. `explain` makes the run again, and
+    /// is given as many of the lanes' workloads as is cheap.
     pub fn finish(
         mut self,
         measured: &Measured,
         findings: &[Finding],
-        explain: &dyn Fn(JobId) -> Option<Explanation>,
+        explain: &dyn Fn(&[JobId]) -> Vec<Explanation>,
     ) -> Samples {
         let (ending, histories) = (&measured.ending, self.histories.finish());
         if self.totals.is_some() {
@@ -178,10 +178,12 @@ impl<'s> Sampler<'s> {
         let chosen = self.chosen.iter().map(|&workload| histories.name(workload));
         let lanes = histories.lanes(wanted.clone().chain(chosen), room);
         let most = self.explaining.map_or(0, |variants| causes::affordable(self.scenario, variants, self.events));
-        let explained =
-            if most > 0 { histories.worth_explaining(&lanes, wanted.collect(), ending.time) } else { Vec::new() };
-        let lives = explained.into_iter().take(most).filter_map(explain);
-        let causes = lives.map(|life| causes::in_words(self.scenario, &life)).collect();
+        let mut causes = Vec::new();
+        if most > 0 && !lanes.is_empty() {
+            let mut jobs = histories.worth_explaining(&lanes, wanted.collect(), ending.time);
+            jobs.truncate(most);
+            causes.extend(explain(&jobs).iter().map(|life| causes::in_words(self.scenario, life)));
+        }
         let (end, workloads) = (charts_end(self.scenario, ending), self.scenario.workloads.len());
         let mut outages = self.outages.finish(ending.time);
         let clusters = self.fleet.and_then(|fleet| fleet.finish(&mut outages, [end, ending.time]));

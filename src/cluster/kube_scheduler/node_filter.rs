@@ -103,7 +103,12 @@ impl NodeFilter {
         self.nodes_of(pool).is_none() && self.tainted.iter().all(|node| node.pool != pool)
     }
 
+    #[inline(always)]
     pub fn passes(&self, node: NodeId) -> bool {
+        self.is_empty() || self.passes_each_rule(node)
+    }
+
+    fn passes_each_rule(&self, node: NodeId) -> bool {
         self.nodes_of(node.pool).is_none_or(|nodes| nodes.contains(node.index))
             && self.tainted.binary_search(&node).is_err()
     }

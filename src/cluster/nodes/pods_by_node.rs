@@ -97,7 +97,7 @@ impl PodsByNode {
 }
 
 fn report(rt: &mut Runtime, workload: JobId, pod: &PodBatch, pods: i32) {
-    if let (Decisions::About(_), Some(node)) = (rt.wants.decisions, pod.node) {
+    if let (Decisions::About(_) | Decisions::All, Some(node)) = (rt.wants.decisions, pod.node) {
         rt.note(Note::NodeHeld { workload, set: pod.set as usize, node: node.id(), is_assigned: node.assigned, pods });
     }
 }

@@ -148,8 +148,9 @@ impl InitialState {
         }
         let (jobs, names) = (Arc::make_mut(&mut scenario.workloads), Arc::make_mut(&mut scenario.names.workloads));
         let mut name = String::new();
-        for (number, (submit, pattern)) in (1u32..).zip(self.arrivals.draw(seed).filter(|&(submit, _)| submit <= until))
-        {
+        let arrivals = Vec::from_iter(self.arrivals.draw(seed).filter(|&(submit, _)| submit <= until));
+        jobs.reserve(arrivals.len());
+        for (number, (submit, pattern)) in (1u32..).zip(arrivals) {
             let PastWorkload { workload, similarity, work, serves, .. } = &self.patterns[pattern];
             let rng_key = RngKey(mix(workload.rng_key.0, submit.0 as u64));
             let runtime = if work.is_whole {

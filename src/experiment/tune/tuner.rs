@@ -14,8 +14,8 @@ use crate::experiment::{Axis, CommandLine, RunError, Simulation, Study, Toleranc
 use crate::input::{Diagnostic, Edits, Override};
 use crate::model::{Metric, Scenario};
 
-/// The report draws the baseline and the pick.
-const CHART_RUNS: usize = 2;
+/// The report draws the baseline and the pick, and may run each again for the causes of waits.
+const CHART_RUNS: usize = 4;
 
 /// What the user asks for, as typed.
 pub struct TuneOptions<'a> {
@@ -138,15 +138,14 @@ impl<'a> Tuner<'a> {
             baseline_pools = pool_supplies(baseline, &space.groups);
         }
         let sample = |index: usize| {
-            // Explaining a workload takes a run, and the budget is for the search.
-            let sampler = Sampler::of_sweep(scenarios[index], index, scenarios.len()).without_causes();
+            let sampler = Sampler::of_sweep(scenarios[index], index, scenarios.len());
             Simulation::new(scenarios[index], baseline.seed).sampler(Some(sampler)).measure().map(|run| run.samples)
         };
         let mut samples: Vec<_> =
             workers.collect(scenarios.len(), &pairing.bar, sample)?.into_iter().flatten().collect();
         share_lanes(samples.iter_mut());
         Ok(Tuned {
-            other_runs: self.survey_runs + scenarios.len(),
+            other_runs: self.survey_runs + samples.iter().map(Samples::runs).sum::<usize>(),
             samples,
             edits: space.study.source.edits(&overrides)?,
             pools,

@@ -1,6 +1,11 @@
 //! Lists the feature gates of each Kueue release from 0.19.2 on, and checks them as Kueue does at start-up
 //! (`pkg/features`, `pkg/config/validation.go`). An older release is taken to have the gates of 0.19.2.
 
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
 use super::release;
 use super::rules::Refusals;
 use crate::input::syntax::document::Node;
@@ -116,21 +121,29 @@ pub fn names() -> impl Iterator<Item = &'static str> + Clone {
     [ON, OFF].into_iter().chain(later).flat_map(str::split_whitespace)
 }
 
-fn lists(list: &str, gate: &str) -> bool {
-    list.contains(gate) && list.split(' ').any(|each| each == gate)
-}
+/// A gate's default from some release on. `None` once the gate is removed.
+type GateDefault = (Option<Release>, Option<bool>);
+
+/// Each gate's defaults, oldest first.
+static DEFAULTS: LazyLock<FxHashMap<&str, SmallVec<[GateDefault; 2]>>> = LazyLock::new(|| {
+    let mut lists = vec![(ON, None, Some(true)), (OFF, None, Some(false))];
+    for &Changes { release, on, off, removed, .. } in &CHANGES {
+        let since = Some(release);
+        lists.extend([(on, since, Some(true)), (off, since, Some(false)), (removed, since, None)]);
+    }
+    let mut defaults = FxHashMap::<_, SmallVec<_>>::default();
+    for (gates, since, default) in lists {
+        for gate in gates.split(' ') {
+            defaults.entry(gate).or_default().push((since, default));
+        }
+    }
+    defaults.remove("");
+    defaults
+});
 
 /// Whether the gate is on by default. `None` if the release does not have the gate.
 pub fn default_of(gate: &str, release: Release) -> Option<bool> {
-    for changes in CHANGES.iter().rev().filter(|changes| changes.release <= release) {
-        if lists(changes.removed, gate) {
-            return None;
-        }
-        if lists(changes.on, gate) || lists(changes.off, gate) {
-            return Some(lists(changes.on, gate));
-        }
-    }
-    (lists(ON, gate) || lists(OFF, gate)).then(|| lists(ON, gate))
+    DEFAULTS.get(gate)?.iter().rfind(|&&(since, _)| since <= Some(release))?.1
 }
 
 /// The first release after `release` that has the gate.
@@ -161,7 +174,11 @@ pub fn check(gates: &Node, release: Release, found: &mut Refusals) {
     let is_on = |gate: &str| is_on(gate, gates.get(gate).and_then(|value| value.read().ok()), release);
     let place = |gate| gates.get(gate).unwrap_or(gates);
     let changes = || CHANGES.iter().filter(|changes| changes.release <= release);
-    for (gate, value) in gates.entries().iter().filter(|(gate, _)| changes().any(|each| lists(each.removed, gate))) {
+    for (gate, value) in gates
+        .entries()
+        .iter()
+        .filter(|(gate, _)| changes().any(|each| each.removed.split(' ').any(|removed| removed == &**gate)))
+    {
         found.add_unknown(value, format!("Kueue {release} no longer has the gate {gate}"), "take it out");
     }
     let locked = changes().map(|changes| changes.locked).chain([LOCKED]).flat_map(str::split_whitespace);

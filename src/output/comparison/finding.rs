@@ -89,7 +89,7 @@ fn list_changes(comparison: &Comparison, variant: usize, is_gain: bool) -> Strin
 fn answer(comparison: &Comparison, variant: usize, leads: bool) -> Vec<String> {
     let (name, roster, order) = (comparison.name(variant), &comparison.sweep.roster, order(comparison, variant));
     let [gains, costs] = [true, false].map(|is_gain| list_changes(comparison, variant, is_gain));
-    let gains = if gains.is_empty() { "gains for some queues".into() } else { gains };
+    let gains = if gains.is_empty() { "gains for some teams".into() } else { gains };
     let losers = losses::list(&losses::hurt(&comparison.rows[variant].harm, roster), roster);
     let once = on_one_seed(comparison);
     let keep = leads.then(|| format!("keep the settings as they are: {once}no variant does better than the baseline."));

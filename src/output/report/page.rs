@@ -57,7 +57,7 @@ impl Report<'_> {
     }
 
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        let mut drawings = GzEncoder::new(Vec::new(), Compression::new(4));
+        let mut drawings = GzEncoder::new(Vec::new(), Compression::new(2));
         drawings.write_all(&serde_json::to_vec(&self.charts.drawings)?)?;
         let (heading, answer) = self.opening();
         write!(

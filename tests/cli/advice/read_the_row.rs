@@ -111,10 +111,11 @@ fn check_variant(row: &Row, baseline: &Row, groups: &[&Row]) {
     }
 }
 
-/// The second paragraph names the best variant.
+/// The second line of the second paragraph names the best variant, unless the first says to keep the baseline.
 fn check_headline(stdout: &str, rows: &[Row]) {
     let finding = stdout.split("\n\n").nth(1).unwrap();
-    let headline = finding.lines().next().unwrap();
+    let keeps = finding.starts_with("Keep the settings as they are");
+    let headline = finding.lines().nth(usize::from(!keeps)).unwrap_or(finding);
     let named = rows.iter().filter(|row| headline.starts_with(&format!("{} ", row["variant"])));
     let named = named.max_by_key(|row| row["variant"].len());
     if rows.iter().any(|row| change(row, "cost") != 0) {
@@ -122,7 +123,7 @@ fn check_headline(stdout: &str, rows: &[Row]) {
         let cheapest = rows.iter().filter(is_fit).map(|row| figure(row, "cost")).reduce(f64::min);
         assert!(headline.contains("cheapest"), "{headline}");
         assert_eq!(named.filter(is_fit).map(|row| figure(row, "cost")), cheapest, "{headline}");
-        assert!(cheapest.is_some() || headline.starts_with("The baseline "), "{headline}");
+        assert_eq!(cheapest.is_none(), keeps, "{headline}");
         return;
     }
     let worsening = |row: &Row, name| if name == "finished" { -diff(row, name) } else { diff(row, name) };
@@ -132,7 +133,7 @@ fn check_headline(stdout: &str, rows: &[Row]) {
     match better.min_by(|one, other| rank(one).partial_cmp(&rank(other)).unwrap()) {
         Some(best) if best["beaten_by"].is_empty() => assert_eq!(named.map(rank), Some(rank(best)), "{headline}"),
         Some(_) => assert!(named.is_some_and(|row| row["beaten_by"].is_empty()), "{headline}"),
-        None => assert!(!headline.contains("does better") || headline.starts_with("No variant "), "{headline}"),
+        None => assert!(!headline.contains("does better") || keeps, "{headline}"),
     }
 }
 

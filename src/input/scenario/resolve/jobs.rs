@@ -60,8 +60,10 @@ pub fn resolve_jobs(
             plan.entries.push(PlannedJobs::Rows(rows.clone()));
             continue;
         }
-        let (mut fields, at) =
-            (with_defaults(entry.fields()?.into_owned(), defaults), |key: &str| entry.place_of(key, document));
+        let (mut fields, at) = (entry.fields()?.into_owned(), |key: &str| entry.place_of(key, document));
+        if has_defaults || !fields.is_complete() {
+            fields = with_defaults(fields, defaults);
+        }
         let name = if let JobEntry::Manifest(job) = entry { Some(job.name.clone()) } else { fields.name.take() };
         let name = name.unwrap_or_else(|| number.to_string());
         if name.is_empty() {
@@ -79,13 +81,8 @@ pub fn resolve_jobs(
             submit = Time::NEVER;
         }
         let (uid, start) = (fields.uid.take(), fields.observed_start.map(|start| start.instant()));
-        plan.entries.push(PlannedJobs::One {
-            name,
-            uid,
-            template: templates.add(Cow::Owned(fields), &at)?,
-            submit,
-            start,
-        });
+        let template = templates.add(Cow::Borrowed(&fields), &at)?;
+        plan.entries.push(PlannedJobs::One { name, uid, template, submit, start });
     }
     templates.names.jobs = cache.get(plan, list.trace.as_ref());
     let fleet = templates.member.map(|member| member.fleet);

@@ -64,10 +64,10 @@ pub struct FreeTotal {
 pub type Failure = (FlavorId, TopologyFailure);
 
 /// Pods added to a leaf of a flavor, or taken from it.
+#[derive(Clone, Copy)]
 struct Change {
     flavor: FlavorId,
     leaf: DomainId,
-    load: PodLoad,
     pods: i64,
 }
 
@@ -77,7 +77,7 @@ pub struct TopologyCache<'a> {
     /// For each flavor with a host level, the other such flavors that share a node with it.
     overlapping: Table<FlavorId, Vec<FlavorId>>,
     /// Admitted usage that the overlapping flavors will see in the next snapshot.
-    unshared: Vec<Change>,
+    unshared: Vec<(Change, PodLoad)>,
     /// What pods without a topology assignment take of each node.
     other_usage: FxHashMap<NodeId, Table<ResourceId, i128>>,
     cordoned: FxHashSet<NodeId>,
@@ -224,47 +224,46 @@ impl<'a> TopologyCache<'a> {
 
     /// Adds (1) or takes away (−1) the usage of an admission.
     pub fn add_admitted(&mut self, shape: &Shape, assignments: &[TopologyAssignment], sign: i64) {
-        for change in changes(shape, assignments, sign) {
-            self.apply(View::AsItIs, &change);
+        for_each_change(shape, assignments, sign, |change, load| {
+            self.apply(View::AsItIs, change, load);
             if !self.overlapping[change.flavor].is_empty() {
-                self.unshared.push(change);
+                self.unshared.push((change, load.clone()));
             }
-        }
+        });
     }
 
     /// Passes admitted usage on to the flavors that share its nodes. That happens only here, so two heads of one cycle
     /// can take the same node through different flavors.
     #[inline]
     pub fn begin_snapshot(&mut self) {
-        for change in std::mem::take(&mut self.unshared) {
-            self.share(View::AsItIs, &change);
+        for (change, load) in std::mem::take(&mut self.unshared) {
+            self.share(View::AsItIs, change, &load);
         }
     }
 
     /// As [`TopologyCache::add_admitted`], for usage that is only tried out, and is taken back within the cycle.
     pub fn add_in_snapshot(&mut self, shape: ShapeId, assignments: &[TopologyAssignment], sign: i64) {
-        for change in changes(&self.scenario.shapes[shape], assignments, sign) {
-            self.apply(View::AsItIs, &change);
-        }
+        let shape = &self.scenario.shapes[shape];
+        for_each_change(shape, assignments, sign, |change, load| self.apply(View::AsItIs, change, load));
     }
 
     fn flavor(&mut self, id: FlavorId) -> Result<&mut FlavorTopology<'a>, Failure> {
         self.flavors[id].as_mut().ok_or((id, TopologyFailure::Flavors))
     }
 
-    fn apply(&mut self, view: View, change: &Change) {
+    fn apply(&mut self, view: View, change: Change, load: &PodLoad) {
         if let Some(flavor) = &mut self.flavors[change.flavor] {
-            flavor.add(view, change.leaf, &change.load, change.pods);
+            flavor.add(view, change.leaf, load, change.pods);
         }
     }
 
-    fn share(&mut self, view: View, change: &Change) {
+    fn share(&mut self, view: View, change: Change, load: &PodLoad) {
         let Some(topology) = self.flavors[change.flavor].as_ref().map(|flavor| flavor.topology) else { return };
         for &other in &self.overlapping[change.flavor] {
             if let Some(other) = &mut self.flavors[other]
                 && let Some(leaf) = other.leaf_of(topology.nodes_in(change.leaf)[0])
             {
-                other.add(view, leaf, &change.load, change.pods);
+                other.add(view, leaf, load, change.pods);
             }
         }
     }
@@ -360,22 +359,24 @@ impl<'a> TopologyCache<'a> {
 
     /// Adds or removes tentative usage in overlapping flavors too, so that one workload's pod sets see each other.
     fn assume(&mut self, view: View, shape: &Shape, assignments: &[TopologyAssignment], sign: i64) {
-        for change in changes(shape, assignments, sign) {
-            self.apply(view, &change);
-            self.share(view, &change);
-        }
+        for_each_change(shape, assignments, sign, |change, load| {
+            self.apply(view, change, load);
+            self.share(view, change, load);
+        });
     }
 }
 
-fn changes(shape: &Shape, assignments: &[TopologyAssignment], sign: i64) -> impl Iterator<Item = Change> {
-    assignments.iter().flat_map(move |each| {
+/// Visits each leaf of the assignments, with what one of its pods takes.
+fn for_each_change(
+    shape: &Shape,
+    assignments: &[TopologyAssignment],
+    sign: i64,
+    mut visit: impl FnMut(Change, &PodLoad),
+) {
+    for each in assignments {
         let load = PodLoad::of(&shape.pod_set(each.pod_set).requests);
-        let change = move |&(leaf, pods): &(DomainId, u32)| Change {
-            flavor: each.flavor,
-            leaf,
-            load: load.clone(),
-            pods: sign * i64::from(pods),
-        };
-        each.leaves.iter().map(change)
-    })
+        for &(leaf, pods) in &each.leaves {
+            visit(Change { flavor: each.flavor, leaf, pods: sign * i64::from(pods) }, &load);
+        }
+    }
 }

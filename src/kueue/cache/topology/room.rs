@@ -25,9 +25,12 @@ pub struct PodLoad(SmallVec<[(ResourceId, Amount); 4]>);
 
 impl PodLoad {
     pub fn of(requests: &Resources) -> PodLoad {
-        let asked =
-            requests.iter().filter(|&&(resource, amount)| resource != ResourceId::PODS && amount > Amount::ZERO);
-        let mut load: SmallVec<_> = asked.copied().chain([(ResourceId::PODS, Amount(1))]).collect();
+        let mut load = SmallVec::from_buf_and_len([(ResourceId::PODS, Amount(1)); 4], 1);
+        for &(resource, amount) in requests {
+            if resource != ResourceId::PODS && amount > Amount::ZERO {
+                load.push((resource, amount));
+            }
+        }
         load.sort_unstable();
         PodLoad(load)
     }
@@ -118,6 +121,7 @@ impl Leaves {
         self.capacity[cell] - Amount(self.used[cell])
     }
 
+    #[inline(always)]
     fn pods(&self, leaf: DomainId, load: &PodLoad, beside: Option<&PodLoad>) -> u64 {
         let fewest = load.0.iter().fold(MOST_PODS, |pods, &(resource, amount)| {
             let free = self.free(leaf, resource) - beside.map_or(Amount::ZERO, |other| other.amount(resource));
@@ -127,17 +131,21 @@ impl Leaves {
         fewest as u64
     }
 
+    #[inline]
     fn count(&self, leaf: DomainId, kind: &PodKind, load: &PodLoad) -> DomainCount {
         if let Some(nodes) = &self.nodes {
             return self.count_by_node(nodes, leaf, kind, load);
         }
         let allows = |eligible: &Eligible| eligible.as_ref().is_none_or(|each| each[leaf.index() - self.first]);
-        let leader = kind.leader.as_ref().filter(|_| allows(&kind.leader_eligible));
-        self.count_whole(leaf, allows(&kind.eligible).then_some(load), leader)
+        let load = allows(&kind.eligible).then_some(load);
+        match kind.leader.as_ref().filter(|_| allows(&kind.leader_eligible)) {
+            None => DomainCount::of_pods(load.map_or(0, |load| self.pods(leaf, load, None))),
+            leader => self.count_whole(leaf, load, leader),
+        }
     }
 
     /// `load` is `None` if the leaf takes no workers.
-    #[inline]
+    #[inline(never)]
     fn count_whole(&self, leaf: DomainId, load: Option<&PodLoad>, leader: Option<&PodLoad>) -> DomainCount {
         let pods = |beside| load.map_or(0, |load| self.pods(leaf, load, beside));
         let alone = DomainCount::of_pods(pods(None));

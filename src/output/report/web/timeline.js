@@ -139,7 +139,8 @@ const causesOf = ({ drawing: { variant, samples }, lane }) => {
   const causes = samples.causes?.find(([name]) => name === lane.name)?.[1];
   if (!causes) {
     const command = html("code", {}, "kueue-sim explain");
-    return html("p", { class: "note" }, "This page lacks the causes of its waits. ", command, " gives them.");
+    const how = " gives them, from the same scenario, flags and seed, and the workload's name.";
+    return html("p", { class: "note" }, "The run is too large for this page to hold every cause. ", command, how);
   }
   const lines = causes.map(([span, cause]) => [cause, duration(span)]);
   return html("div", { class: "why" }, table(`causes-${variant}`, ["where its time went", "for"], lines));
