@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
 use super::csv_buffer::rounded;
@@ -33,6 +34,31 @@ pub fn release_note(release: Release) -> Option<String> {
 pub const LOWER_BOUNDS_NOTE: &str =
     "An endless loop of evictions was cut short, so the counts of evictions and preemptions are lower bounds.";
 
+#[derive(Serialize)]
+struct Summary<'a> {
+    #[serde(flatten)]
+    totals: Map<String, Value>,
+    by_cluster_queue: Groups<'a>,
+    by_priority: Groups<'a>,
+    #[serde(flatten)]
+    rest: Map<String, Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    by_cluster: Option<Groups<'a>>,
+}
+
+/// Written one group at a time, since a log may have a priority for each job.
+struct Groups<'a>(&'a Measured<'a>, &'a [GroupMetrics]);
+
+impl Serialize for Groups<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.1.iter().map(|group| {
+            let mut figures = flat(&group.figures);
+            figures.insert("resources".into(), resources(self.0, &group.usage, false).into());
+            (&group.name, figures)
+        }))
+    }
+}
+
 /// Writes the flat keys, then the breakdowns.
 pub fn write(
     out: &mut dyn Write,
@@ -40,9 +66,9 @@ pub fn write(
     warnings: &[Prose],
 ) -> io::Result<()> {
     let (scenario, ending) = (measured.scenario, &measured.ending);
-    let mut document = object(json!({"format": "kueue-sim summary", "format_version": FORMAT_VERSION}));
-    document.extend(flat(&measured.figures));
-    document.extend(object(json!({
+    let mut totals = object(json!({"format": "kueue-sim summary", "format_version": FORMAT_VERSION}));
+    totals.extend(flat(&measured.figures));
+    totals.extend(object(json!({
         "ended": ending.ended.word(),
         "last_progress": ending.last_progress.seconds(),
         "lower_bounds": measured.lower_bounds,
@@ -51,23 +77,29 @@ pub fn write(
         "release": scenario.settings.release.to_string(),
         "scheduler_release": scenario.settings.release.of_scheduler().to_string(),
         "resources": resources(measured, &measured.usage(), true),
-        "by_cluster_queue": groups(measured, measured.by_cluster_queue()),
-        "by_priority": groups(measured, &measured.by_priority()),
+    })));
+    let mut rest = object(json!({
         "by_pool": pools(measured),
         "cost_by_queue": Map::from_iter(measured.cost_by_queue().into_iter().map(|(queue, cost)| (queue.to_owned(), money(Some(cost))))),
         "backtest": measured.backtest(),
         "warnings": Vec::from_iter(warnings.iter().map(Prose::to_string)),
         "findings": findings,
-    })));
-    if !scenario.workers.is_empty() {
-        document.insert("by_cluster".into(), groups(measured, &measured.by_cluster()).into());
-    }
-    for (stored, finding) in document["findings"].as_array_mut().into_iter().flatten().zip(findings) {
+    }));
+    for (stored, finding) in rest["findings"].as_array_mut().into_iter().flatten().zip(findings) {
         for (index, case) in finding.cases.iter().enumerate() {
             stored["cases"][index]["message"] = case.message.to_string().into();
         }
     }
-    writeln!(out, "{:#}", Value::from(document))
+    let by_cluster = (!scenario.workers.is_empty()).then(|| measured.by_cluster());
+    let summary = Summary {
+        totals,
+        by_cluster_queue: Groups(measured, measured.by_cluster_queue()),
+        by_priority: Groups(measured, &measured.by_priority()),
+        rest,
+        by_cluster: by_cluster.as_ref().map(|groups| Groups(measured, groups)),
+    };
+    serde_json::to_writer_pretty(&mut *out, &summary)?;
+    writeln!(out)
 }
 
 fn object(value: Value) -> Map<String, Value> {
@@ -118,13 +150,4 @@ fn pools(measured: &Measured) -> Map<String, Value> {
         })
     };
     measured.bill.pools.values().map(|pool| (pool.name.clone(), figures(pool))).collect()
-}
-
-fn groups(measured: &Measured, groups: &[GroupMetrics]) -> Map<String, Value> {
-    let entry = |group: &GroupMetrics| {
-        let mut figures = flat(&group.figures);
-        figures.insert("resources".into(), resources(measured, &group.usage, false).into());
-        (group.name.clone(), figures.into())
-    };
-    groups.iter().map(entry).collect()
 }

@@ -42,7 +42,7 @@ for (const [kind, folder] of Object.entries(REPORTS)) {
     const page = await open(t, folder, { width: 1280 });
     assert.doesNotMatch(await page.innerText("h1"), /\w=\w/);
     assert.equal(await page.locator("#verdict .verdict, #picture figure").count(), 2);
-    assert.ok((await page.locator("#brief").evaluate((node) => node.getBoundingClientRect().bottom)) < 800);
+    assert.ok((await page.locator(".brief").evaluate((node) => node.getBoundingClientRect().bottom)) < 800);
     await page.evaluate(axe.source);
     for (const [colorScheme, paper] of /** @type {const} */ ([
       ["light", "rgb(255, 255, 255)"],
@@ -70,7 +70,8 @@ test("a comparison draws each team's difference and interval about zero", async 
     assert.equal(marks[row].x < zero.x - 0.5, words.startsWith("-"), words);
     assert.ok(Math.abs(ranges[row].x - marks[row].x) < 1, words);
   });
-  assert.match(await page.innerText("#advice"), /set timestamp to Eviction/);
+  assert.match(await page.innerText("#advice"), /set waitForPodsReady.requeuingStrategy.timestamp to Eviction/);
+  assert.match(await page.innerText("h1"), /^Send a job that times out to the back of the queue: /);
   assert.match(await page.innerText("#hurt"), /Nobody/);
 });
 
@@ -96,7 +97,8 @@ for (const kind of /** @type {const} */ (["sizing", "cost"])) {
     assert.ok(met.every(({ x, y }) => y >= goal.y && x >= pick.x - 1));
     assert.ok(met.some(({ x, y }) => Math.hypot(x - pick.x, y - pick.y) < 1));
     await page.mouse.move(pick.x, pick.y);
-    assert.ok((await page.innerText("#advice")).includes((await page.innerText("#tip")).split("\n")[0]));
+    const [name] = (await page.innerText("#tip")).split("\n");
+    assert.ok((await page.innerText("header")).includes(`The pick is ${name}.`), name);
   });
 }
 

@@ -1,6 +1,8 @@
 //! Detects a workload that has the quota but finds no placement, although the nodes have enough free in total.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::FxHashMap;
 
 use super::log::{FindingKind, Log, Remedy};
 use crate::analysis::metrics::ranked_resources;
@@ -47,7 +49,7 @@ struct WithoutNode {
 
 pub struct Fragmentation<'s> {
     scenario: &'s Scenario,
-    waits: BTreeMap<JobId, PlacementWait>,
+    waits: FxHashMap<JobId, PlacementWait>,
     without_node: BTreeMap<JobId, WithoutNode>,
     /// The free capacity in the latest `Note::StrandedForPods`, which came at `free_since`.
     free: Resources,
@@ -117,7 +119,7 @@ impl<'s> Fragmentation<'s> {
     }
 
     pub fn finish(mut self, end: Time, log: &mut Log) {
-        while let Some((&workload, _)) = self.waits.first_key_value() {
+        for workload in BTreeSet::from_iter(self.waits.keys().copied()) {
             self.wait_ended(end, workload, false, log);
         }
         if self.without_node.is_empty() {

@@ -46,11 +46,17 @@ pub struct GroupMetrics {
 
 impl Measured<'_> {
     /// When the workload was submitted. `NEVER` if its `submitAfter` never happened.
+    #[inline]
     pub fn submit(&self, workload: JobId) -> Time {
         match self.scenario.workloads[workload].submit {
-            Time::NEVER => self.late_submits.get(&workload).copied().unwrap_or(Time::NEVER),
+            Time::NEVER => self.late_submit(workload),
             submit => submit,
         }
+    }
+
+    #[cold]
+    fn late_submit(&self, workload: JobId) -> Time {
+        self.late_submits.get(&workload).copied().unwrap_or(Time::NEVER)
     }
 
     pub fn was_submitted(&self, workload: JobId) -> bool {

@@ -50,6 +50,7 @@ impl Lockstep {
         self.next_early_end(rt, workload).inspect(|_| self.early_ends += 1)
     }
 
+    #[inline(always)]
     fn next_early_end(&self, rt: &Runtime, workload: JobId) -> Option<ReclaimablePods> {
         let next = rt.scenario.behaviour_of(workload).reclaimable_pods.get(self.early_ends);
         next.copied().filter(|early| early.after < runtime(rt, workload, 0))

@@ -21,7 +21,7 @@ worded! {
         ByUse = "quota by past use",
         ByRootOfUse = "quota by the square root of past use",
         Equal = "quota in equal parts",
-        HalfInCohort = "half of the quota in equal parts and half kept by the cohort",
+        HalfInCohort = "half of the quota by the square root of past use and half kept by the cohort",
         InCohort = "all quota kept by the cohort",
         AsToday = "quota in today's proportions",
     }
@@ -61,6 +61,8 @@ pub struct Design {
     pub timeout_minutes: u32,
     pub orders_by_creation: bool,
     pub backoff_seconds: u32,
+    /// Whether a team's fair-sharing weight grows with its past use.
+    pub weighs_use: bool,
 }
 
 /// The usual recipe has the first of each. No timeout is shorter, since a log seldom shows how long pods take to start.
@@ -99,12 +101,13 @@ impl Design {
             self.timeout_minutes != TIMEOUTS[0],
             self.orders_by_creation,
             self.backoff_seconds != BACKOFFS[0],
+            self.weighs_use,
         ];
         self.sharing as usize + extras.into_iter().filter(|&is_on| is_on).count()
     }
 
     /// Each choice in words, after the name of its column. The flag says whether the choice is worth a mention.
-    pub fn choices(&self) -> [(&'static str, String, bool); 10] {
+    pub fn choices(&self) -> [(&'static str, String, bool); 11] {
         let has_cohort = self.sharing.has_cohort();
         let preempts = match self.within {
             Within::Never => "no preemption within a ClusterQueue",
@@ -116,6 +119,7 @@ impl Design {
         [
             ("sharing", self.sharing.word().into(), true),
             ("quota", if has_cohort { self.quota.word() } else { "" }.into(), has_cohort),
+            ("weights", if self.weighs_use { "higher weights for busier teams" } else { "" }.into(), self.weighs_use),
             ("named_teams", self.favour.word().into(), self.favour != Favour::None),
             ("limits", self.limits.word().into(), self.limits != Limits::None),
             ("topology", self.levels.word().into(), self.levels != Levels::None),
@@ -157,6 +161,7 @@ impl Designs {
             timeout_minutes: TIMEOUTS[point[7]],
             orders_by_creation: point[8] == 1,
             backoff_seconds: BACKOFFS[point[9]],
+            weighs_use: point[10] == 1,
         }
     }
 
@@ -169,7 +174,7 @@ impl Designs {
         let quota = if self.sharing[sharing].has_cohort() { index(&self.quota, quota) } else { 0 };
         let first =
             [sharing, quota, index(&self.levels, levels), index(&self.within, within), index(&self.favour, favour)];
-        [first, [0; 5]].concat()
+        [&first[..], &[0; 6]].concat()
     }
 
     /// A ClusterQueue per team, with quota by past use and reclaiming. For one team that is one ClusterQueue.
@@ -194,7 +199,7 @@ impl Designs {
         }
         starts.push(self.point(Sharing::Reclaiming, QuotaRule::AsToday, Levels::None, Within::Never, Favour::None));
         let own = [self.sharing.len(), self.quota.len(), self.levels.len(), self.within.len(), self.favour.len()];
-        let sizes = [own, [self.limits.len(), 2, TIMEOUTS.len(), 2, BACKOFFS.len()]].concat();
+        let sizes = [&own[..], &[self.limits.len(), 2, TIMEOUTS.len(), 2, BACKOFFS.len(), 2]].concat();
         let allows = Box::new(|point: &[usize]| self.allows(point));
         let home = Some(self.near_recipe()).filter(|point| Some(self.at(point)) == baseline);
         SearchGrid { sizes, home, starts, allows }
@@ -204,7 +209,8 @@ impl Designs {
     fn allows(&self, point: &[usize]) -> bool {
         let design = self.at(point);
         match design.sharing {
-            _ if design.levels != Levels::None && !self.may_time_out && point[7..] != [0; 3] => false,
+            _ if design.levels != Levels::None && !self.may_time_out && point[7..10] != [0; 3] => false,
+            _ if design.weighs_use && !design.sharing.is_fair() => false,
             // A job that is preempted for being newer comes first again by its team's share, and so on for ever.
             Sharing::OneQueueByUsage | Sharing::FairReclaiming if design.within == Within::LowerOrNewer => false,
             _ if design.sharing.has_cohort() => {

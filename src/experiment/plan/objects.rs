@@ -256,7 +256,10 @@ impl<'a> Layout<'a> {
                 namespace => format!("{namespace}.{}", team.name),
             };
             let mut spec = self.cluster_queue(design, &quota_of(index));
-            let weight = Layout::weight(design, team).filter(|_| design.sharing.is_fair());
+            let by_use = quotas::weight_by_use(team.work[main] / all_work * count as f64);
+            // The API takes a fraction only as a string.
+            let by_use = design.weighs_use.then(|| json!({"weight": by_use.to_string()}));
+            let weight = Layout::weight(design, team).filter(|_| design.sharing.is_fair()).or(by_use);
             weight.into_iter().for_each(|weight| spec["fairSharing"] = weight);
             let resource = &self.scenario().names.resources[main];
             let why = match team.work[main] / all_work {
@@ -334,7 +337,8 @@ fn policy(design: &Design) -> String {
         super::design::Limits::Borrowing => " No team takes more than half of a flavor, or than the largest job needs.",
         super::design::Limits::Lending => " Each team keeps up to a quarter of its quota free for itself.",
     };
-    [sharing, within, strict, limits].concat()
+    let weights = if design.weighs_use { " A busier team has a higher weight, and may borrow more." } else { "" };
+    [sharing, weights, within, strict, limits].concat()
 }
 
 /// What Kueue's release manifest sets beyond the program's defaults. A ConfigMap without it would turn it off.

@@ -60,11 +60,12 @@ pub fn shares(design: &Design, teams: &[Team], resource: ResourceId, main: Resou
     let by = |weight: &dyn Fn(&Team) -> f64| normalized(teams.iter().map(weight));
     let by_use = by(&|team| team.work[resource]).or_else(|| by(&|team| team.work[main]));
     let by_use = by_use.unwrap_or_else(|| vec![equal; teams.len()]);
+    let by_root = normalized(by_use.iter().map(|share| share.sqrt())).unwrap_or_else(|| by_use.clone());
     let mut shares = match design.quota {
         QuotaRule::ByUse => by_use,
-        QuotaRule::ByRootOfUse => normalized(by_use.iter().map(|share| share.sqrt())).unwrap_or(by_use),
+        QuotaRule::ByRootOfUse => by_root,
         QuotaRule::Equal => vec![equal; teams.len()],
-        QuotaRule::HalfInCohort => vec![equal / 2.0; teams.len()],
+        QuotaRule::HalfInCohort => by_root.iter().map(|share| share / 2.0).collect(),
         QuotaRule::InCohort => vec![0.0; teams.len()],
         QuotaRule::AsToday => by(&|team| team.today).unwrap_or(by_use),
     };
@@ -81,6 +82,12 @@ pub fn shares(design: &Design, teams: &[Team], resource: ResourceId, main: Resou
     let Some(rest) = rest.filter(|_| all_wanted > 0.0) else { return shares };
     let given = all_wanted.min(MOST_FOR_NAMED);
     wanted.iter().zip(rest).map(|(wanted, rest)| wanted / all_wanted * given + rest * (1.0 - given)).collect()
+}
+
+/// A team's fair-sharing weight, from its use as a multiple of the mean team's. Sixteen times the use doubles it, since
+/// with a steeper rule the small jobs of small teams wait.
+pub fn weight_by_use(times_the_mean: f64) -> f64 {
+    ((times_the_mean.sqrt().sqrt() * 10.0).round() / 10.0).max(0.5)
 }
 
 /// The name of the limit that each team has, and each team's value. `quotas` are the teams' own. Under any limit, each

@@ -1,6 +1,7 @@
 //! Kueue's cache: the usage of the workloads that hold quota (`pkg/cache/scheduler/cache.go` and `clusterqueue.go`).
 
 mod admitted;
+mod cell_index;
 mod fair_sharing;
 mod quota;
 mod share;

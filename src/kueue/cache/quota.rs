@@ -1,8 +1,7 @@
 //! The quota tree: what each ClusterQueue and cohort has, lends, borrows and uses
 //! (`pkg/cache/scheduler/resource_node.go`).
 
-use rustc_hash::FxHashMap;
-
+use super::cell_index::CellIndex;
 use super::share::KnownShares;
 use crate::kueue::store::Objects;
 use crate::model::{
@@ -26,10 +25,19 @@ pub struct QuotaNode {
     pub fair_weight: f64,
     /// Sorted by resource, then flavor. A cohort has a cell for every key that its children have.
     pub cells: Vec<(FlavorResource, CellId)>,
-    /// An index of `cells`. Empty unless there are more than `FEW_CELLS`.
-    by_key: FxHashMap<FlavorResource, CellId>,
+    /// An index of `cells`. Empty where they are too scattered for one.
+    by_key: CellIndex,
     /// For a cohort, the most of each resource that it could use if the tree were empty, summed over all flavors.
     pub lendable: Vec<(ResourceId, Amount)>,
+}
+
+impl QuotaNode {
+    #[cold]
+    fn search(&self, key: FlavorResource) -> Option<CellId> {
+        let found =
+            self.cells.binary_search_by_key(&(key.resource, key.flavor), |(each, _)| (each.resource, each.flavor));
+        found.ok().map(|at| self.cells[at].1)
+    }
 }
 
 /// One node's quota and usage of one resource in one flavor.
@@ -78,9 +86,6 @@ impl From<ClusterQueueId> for QuotaNodeId {
         QuotaNodeId(id.0)
     }
 }
-
-/// Up to this many cells in a node, a linear search is quicker than a hash map.
-const FEW_CELLS: usize = 8;
 
 impl QuotaTree {
     pub fn new(objects: &Objects) -> QuotaTree {
@@ -173,10 +178,7 @@ impl QuotaTree {
             self.cells.push(QuotaCell { node: id, parent: None, height, total, kept, cap, ceiling: total, used });
             self.nodes[id].cells.push((key, cell));
         }
-        let node = &mut self.nodes[id];
-        if node.cells.len() > FEW_CELLS {
-            node.by_key.extend(node.cells.iter().copied());
-        }
+        self.nodes[id].by_key = CellIndex::of(&self.nodes[id].cells).unwrap_or_default();
     }
 
     /// Computes a node's root, ceilings and lendable amounts. Its ancestors must be done first.
@@ -223,18 +225,14 @@ impl QuotaTree {
         std::iter::successors(Some(id.into()), |&id| self.nodes[id].parent)
     }
 
-    #[inline]
+    #[inline(always)]
     fn find(&self, id: QuotaNodeId, key: FlavorResource) -> Option<CellId> {
         let node = &self.nodes[id];
-        if node.by_key.is_empty() {
-            node.cells.iter().find(|(each, _)| *each == key).map(|&(_, cell)| cell)
-        } else {
-            node.by_key.get(&key).copied()
-        }
+        node.by_key.get(key).or_else(|| node.search(key))
     }
 
     /// The node's cell for `key`. Panics unless the node's subtree has, or once had, quota for `key`.
-    #[inline]
+    #[inline(always)]
     pub fn cell(&self, id: impl Into<QuotaNodeId>, key: FlavorResource) -> &QuotaCell {
         &self.cells[self.find(id.into(), key).expect("a queue keeps every cell that it ever had")]
     }

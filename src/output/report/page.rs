@@ -103,7 +103,7 @@ impl Report<'_> {
                 below += &format!("<dl id=\"{id}\"><dt>{term}</dt><dd>{}</dd></dl>", html::line(words));
             }
         }
-        below = format!("<div id=\"brief\">{below}</div>");
+        below = format!("<div class=\"brief\">{below}</div>");
         below.extend(lines.map(|line| format!("<p class=\"lead\">{line}</p>")));
         (above, below)
     }

@@ -123,11 +123,19 @@ impl Leaves {
 
     #[inline(always)]
     fn pods(&self, leaf: DomainId, load: &PodLoad, beside: Option<&PodLoad>) -> u64 {
-        let fewest = load.0.iter().fold(MOST_PODS, |pods, &(resource, amount)| {
-            let free = self.free(leaf, resource) - beside.map_or(Amount::ZERO, |other| other.amount(resource));
+        let (mut fewest, first_cell) = (MOST_PODS, self.cell(leaf, ResourceId::new(0)));
+        let (capacity, used) = (&self.capacity[first_cell..], &self.used[first_cell..]);
+        for &(resource, amount) in &load.0 {
+            let free = capacity[resource.index()] - Amount(used[resource.index()]);
+            let free = beside.map_or(free, |other| free - other.amount(resource));
+            if free < amount {
+                return 0;
+            }
             // Dividing is slow, and most resources leave the count as it is.
-            if amount.0.saturating_mul(pods) < free.0 { pods } else { free.0.max(0) / amount.0 }.min(pods)
-        });
+            if amount.0.saturating_mul(fewest) > free.0 {
+                fewest = free.0 / amount.0;
+            }
+        }
         fewest as u64
     }
 

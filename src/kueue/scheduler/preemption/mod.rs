@@ -117,17 +117,27 @@ impl<'a, 's> Preemptor<'a, 's> {
     }
 
     /// Removes a candidate's usage from the snapshot, as if it were preempted. `restore` undoes that.
-    fn lift(&mut self, Candidate { admission, first_shape, .. }: &Candidate, need: PreemptionNeed) {
-        self.snapshot.quota.remove(admission.cluster_queue, &admission.usage);
-        if !need.pods.is_empty() {
-            self.snapshot.topology.add_in_snapshot(*first_shape, &admission.topology, -1);
-        }
+    fn lift(&mut self, candidate: &Candidate, need: PreemptionNeed) {
+        self.shift(candidate, need, -1);
     }
 
-    fn restore(&mut self, Candidate { admission, first_shape, .. }: &Candidate, need: PreemptionNeed) {
-        self.snapshot.quota.add(admission.cluster_queue, &admission.usage);
+    fn restore(&mut self, candidate: &Candidate, need: PreemptionNeed) {
+        self.shift(candidate, need, 1);
+    }
+
+    fn shift(&mut self, Candidate { admission, first_shape, .. }: &Candidate, need: PreemptionNeed, sign: i64) {
+        // Without fair sharing, a search for one resource reads the usage of no other.
+        let only = match need.usage {
+            &[(key, _)] if need.short == [key] && self.snapshot.settings.fair_sharing.is_none() => Some(key),
+            _ => None,
+        };
+        for &(key, amount) in &admission.usage {
+            if only.is_none_or(|only| only == key) {
+                self.snapshot.quota.shift(admission.cluster_queue, key, Amount(sign * amount.0));
+            }
+        }
         if !need.pods.is_empty() {
-            self.snapshot.topology.add_in_snapshot(*first_shape, &admission.topology, 1);
+            self.snapshot.topology.add_in_snapshot(*first_shape, &admission.topology, sign);
         }
     }
 

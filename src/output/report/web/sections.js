@@ -3,7 +3,7 @@
 import { COST_NOTE, named, report, withTeams } from "./data.js";
 import { $, fill, html } from "./dom.js";
 import { fold, table } from "./tables.js";
-import { addressOf, filtersOf } from "./view.js";
+import { addressOf, filtersOf, readView } from "./view.js";
 import { listed, sentences } from "./words.js";
 
 /** The width in pixels of one `#` of a bar. */
@@ -21,8 +21,9 @@ const VERDICT_TONES = new Map(
 /** @type {(workload: string, run?: [number, string] | null) => HTMLElement} */
 export const workloadLink = (workload, run) => {
   const link = html("a", { href: addressOf(workload, run) }, workload);
-  // The link keeps the filters and the zoom, which may have changed since it was written.
-  link.onfocus = link.onpointerenter = link.onclick = () => link.setAttribute("href", addressOf(workload, run));
+  // The link keeps the filters and the zoom that are set when it is used.
+  const update = () => link.setAttribute("href", addressOf(workload, run, readView()));
+  link.onfocus = link.onpointerenter = link.onclick = update;
   return link;
 };
 

@@ -97,11 +97,10 @@ function fragment(view) {
 }
 
 /**
- * The link to a workload's history, in the given run or else in the runs that are shown.
- * @type {(workload: string, run?: [number, string] | null) => string}
+ * The link to a workload's history, in the given run or else in the view's runs.
+ * @type {(workload: string, run?: [number, string] | null, view?: View) => string}
  */
-export const addressOf = (workload, run) => {
-  const view = readView();
+export const addressOf = (workload, run, view = FIRST_VIEW) => {
   const variants = run ? [...new Set([...view.variants, run[0]])].sort((a, b) => a - b) : view.variants;
   return fragment({ ...view, variants, seed: run?.[1] ?? view.seed, chart: "", workload });
 };
