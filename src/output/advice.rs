@@ -69,7 +69,7 @@ fn one_in_words(change: &Override) -> String {
         (["capacity"], _) => format!("have {value} times today's quota and nodes"),
         (["capacity", flavor], _) => format!("have {value} times today's quota and nodes of {flavor}"),
         (["size", pool], _) if let Ok(nodes) = value.parse() => {
-            format!("give the pool {pool} {}", words::counted(nodes, "node"))
+            format!("have {} in the pool “{pool}”", words::counted(nodes, "node"))
         }
         _ => format!("set {} to {value}", change.key_on_cluster()),
     };

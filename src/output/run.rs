@@ -74,14 +74,15 @@ fn headline(RunOutcome { measured, findings, .. }: &RunOutcome) -> String {
     if let lost @ 1.. = figures.count(Metric::Deactivated) {
         headline += &format!(" and {} {} deactivated", words::count(lost), if lost == 1 { "was" } else { "were" });
     }
-    for (metric, words) in [(Metric::WaitP95, "with a p95 wait of"), (Metric::Cost, "at a cost of")] {
-        headline.extend(figures[metric].map(|value| format!(", {words} {}", show_metric(metric, value))));
+    headline.extend(figures[Metric::Cost].map(|cost| format!(", at a cost of {}", words::money(cost))));
+    headline.extend(figures[Metric::WaitP95].map(|wait| format!(", and 95% waited {} or less", words::duration(wait))));
+    let titles = findings.iter().map(|finding| findings::title(finding.kind).split_at(1));
+    let problems = words::some_of(titles.map(|(initial, rest)| initial.to_lowercase() + rest));
+    match findings.len() {
+        0 => headline + ".",
+        1 => format!("{headline}, but there is a problem: {problems}."),
+        _ => format!("{headline}, but there are problems: {problems}."),
     }
-    for (index, finding) in findings.iter().enumerate() {
-        let (initial, rest) = findings::title(finding.kind).split_at(1);
-        headline += &format!("{}{}{rest}", if index == 0 { "; flagged: " } else { ", " }, initial.to_lowercase());
-    }
-    headline + "."
 }
 
 fn how_it_ended(name: &str, measured: &Measured) -> Vec<Prose> {

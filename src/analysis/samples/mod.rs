@@ -153,7 +153,12 @@ impl<'s> Sampler<'s> {
     /// A sampler for one future of a forecast. It keeps every history, since the tables are not yet known, and explains
     /// none, since the past is not simulated.
     pub fn of_forecast(scenario: &'s Scenario, variant: usize, variants: usize) -> Self {
-        Sampler { shares_lanes: true, explaining: None, ..Sampler::of_sweep(scenario, variant, variants) }
+        Sampler { shares_lanes: true, ..Sampler::of_sweep(scenario, variant, variants).without_causes() }
+    }
+
+    /// Makes no second run to explain workloads.
+    pub fn without_causes(self) -> Self {
+        Sampler { explaining: None, ..self }
     }
 
     /// Every workload that the run's findings, warnings or notes name gets a lane. `explain` makes the run again, and

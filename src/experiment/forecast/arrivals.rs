@@ -45,24 +45,26 @@ impl Arrivals {
         Arrivals { created, window, stretch, until: horizon.min(Time::ZERO + reach) }
     }
 
-    /// Each arrival's time, and the index of the past workload that it copies.
-    pub fn draw(&self, seed: u64) -> impl Iterator<Item = (Time, usize)> {
+    /// Each arrival's time up to `until`, and the index of the past workload that it copies.
+    pub fn draw(&self, seed: u64, until: Time) -> Vec<(Time, usize)> {
+        let (mut arrivals, until) = (Vec::new(), until.min(self.until));
         let starts = (0..).map(|nth| (nth, Time::ZERO + self.stretch.times(nth.into())));
-        let arrivals = starts.take_while(|&(_, start)| start < self.until).flat_map(move |(nth, start)| {
+        for (nth, start) in starts.take_while(|&(_, start)| start < self.until && start <= until) {
             let mut from =
                 self.window.scaled(KeyedRng::new(seed, Purpose::Arrivals, RngKey(0)).nth(nth).quick_fraction()).0;
             // Whole days keep the time of day.
             if self.stretch == Duration::DAY {
                 from -= from % Duration::DAY.0;
             }
+            let length = self.stretch.0.min((until - start).0 + 1);
             // A stretch that runs past time zero wraps around to the start of the window.
-            [from - self.window.0, from - 2 * self.window.0].into_iter().flat_map(move |from| {
+            for from in [from - self.window.0, from - 2 * self.window.0] {
                 let index = |time: i64| self.created.partition_point(|&(each, _)| each.0 < time);
-                let copied = &self.created[index(from)..index(from + self.stretch.0)];
-                copied.iter().map(move |&(time, pattern)| (start + Duration(time.0 - from), pattern))
-            })
-        });
-        arrivals.filter(|&(time, _)| time <= self.until)
+                let copied = &self.created[index(from)..index(from + length)];
+                arrivals.extend(copied.iter().map(|&(time, pattern)| (start + Duration(time.0 - from), pattern)));
+            }
+        }
+        arrivals
     }
 }
 
@@ -74,9 +76,11 @@ mod tests {
     fn a_long_history_keeps_the_time_of_day_and_a_short_one_its_rate() {
         let nightly = (1..=5).map(|day| Time(-Duration::DAY.0 * day + Duration::HOUR.0));
         let arrivals = Arrivals::new(nightly.zip(0..), None, Time::ZERO + Duration::DAY.times(3));
-        assert_eq!(arrivals.draw(1).map(|(time, _)| time.0 / Duration::HOUR.0).collect::<Vec<_>>(), [1, 25, 49]);
+        let hours = |until| Vec::from_iter(arrivals.draw(1, until).iter().map(|(time, _)| time.0 / Duration::HOUR.0));
+        assert_eq!(hours(Time::NEVER), [1, 25, 49]);
+        assert_eq!(hours(Time::ZERO + Duration::HOUR.times(25)), [1, 25]);
 
         let steady = Arrivals::new((1..=100).map(|second| Time(-1000 * second)).zip(0..), None, Time::NEVER);
-        assert_eq!((steady.until, steady.draw(1).count()), (Time(1_000_000), 1000));
+        assert_eq!((steady.until, steady.draw(1, Time::NEVER).len()), (Time(1_000_000), 1000));
     }
 }

@@ -148,7 +148,7 @@ impl InitialState {
         }
         let (jobs, names) = (Arc::make_mut(&mut scenario.workloads), Arc::make_mut(&mut scenario.names.workloads));
         let mut name = String::new();
-        let arrivals = Vec::from_iter(self.arrivals.draw(seed).filter(|&(submit, _)| submit <= until));
+        let arrivals = self.arrivals.draw(seed, until);
         jobs.reserve(arrivals.len());
         for (number, (submit, pattern)) in (1u32..).zip(arrivals) {
             let PastWorkload { workload, similarity, work, serves, .. } = &self.patterns[pattern];

@@ -220,7 +220,6 @@ impl ForecastPlan {
                 Simulation::new(&scenario, seed).resume(&state, &|| false).sampler(Some(sampler)).measure()?.samples,
             );
         }
-
         Ok(samples)
     }
 }

@@ -14,8 +14,8 @@ use crate::experiment::{Axis, CommandLine, RunError, Simulation, Study, Toleranc
 use crate::input::{Diagnostic, Edits, Override};
 use crate::model::{Metric, Scenario};
 
-/// The report draws the baseline and the pick, and may run each again for the causes of waits.
-const CHART_RUNS: usize = 4;
+/// The report draws the baseline and the pick.
+const CHART_RUNS: usize = 2;
 
 /// What the user asks for, as typed.
 pub struct TuneOptions<'a> {
@@ -139,6 +139,8 @@ impl<'a> Tuner<'a> {
         }
         let sample = |index: usize| {
             let sampler = Sampler::of_sweep(scenarios[index], index, scenarios.len());
+            // The causes of waits take a second run, which only what is left of the budget may pay for.
+            let sampler = if runs_left >= scenarios.len() { sampler } else { sampler.without_causes() };
             Simulation::new(scenarios[index], baseline.seed).sampler(Some(sampler)).measure().map(|run| run.samples)
         };
         let mut samples: Vec<_> =

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::files::Files;
 use super::job_list::{JobEntry, JobList};
 use super::overrides::{self, Change};
-use super::resolve::file::WorkerFields;
+use super::resolve::file::{WorkerFields, is_of_manager, only_of_manager};
 use crate::input::fields::rows::object_name;
 use crate::input::fields::workload::{ManifestJob, WorkloadFields, with_defaults};
 use crate::input::manifest::{self, Kind};
@@ -19,15 +19,6 @@ use crate::model::AsStr;
 /// The keys that a worker takes from the manager's scenario, unless it has its own.
 const INHERITED: [&str; 7] =
     ["release", "quirks", "latency", "placement", "headStart", "extendedResourceToleration", "topologyRequests"];
-
-/// Whether this is a key of a scenario that a worker cannot have.
-pub fn is_of_manager(key: &str) -> bool {
-    key != "workers" && super::resolve::file::keys().contains(&key) && !keys_of::<WorkerFields>().contains(&key)
-}
-
-pub fn only_of_manager(key: &str) -> String {
-    format!("{} is the manager's, and holds for the whole fleet", quoted(key))
-}
 
 /// A worker's scenario, before its files are read.
 pub struct WorkerDocument {

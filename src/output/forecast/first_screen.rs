@@ -4,7 +4,7 @@ use super::tables::time;
 use crate::experiment::forecast::{Forecast, Now, WorkloadForecast};
 use crate::model::{SharedSort, Time};
 use crate::output::report::first_screen::{FirstScreen, Picture, PictureKind, PictureRow, Tone, who_is_hurt};
-use crate::text::words;
+use crate::text::{Prose, words};
 
 pub fn first_screen(forecast: &Forecast) -> FirstScreen {
     let (variant, basis) = (forecast.last(), forecast.basis);
@@ -47,5 +47,7 @@ pub fn first_screen(forecast: &Forecast) -> FirstScreen {
     });
     let rows = waiting.iter().map(row).collect();
     let picture = Picture::of_rows(caption, rows, &|rows| PictureKind::Clock { rows, now });
-    FirstScreen { verdict: Some(verdict), hurt: hurt.map(Into::into), picture, ..FirstScreen::default() }
+    let change = (!waiting.is_empty() && forecast.variants.len() == 1)
+        .then(|| Prose::with_code("To find what would start one of them sooner, use `kueue-sim explain --what-if`."));
+    FirstScreen { verdict: Some(verdict), sentence: None, hurt: hurt.map(Into::into), change, picture }
 }

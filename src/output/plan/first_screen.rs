@@ -26,7 +26,7 @@ impl Plan<'_> {
             sentence: pick.design.map(|_| format!("With the planned queues the mean delay is {new}{against}{but}.")),
             hurt: (!self.keeps_baseline()).then(|| who_is_hurt(&pick.effect.harm, &self.roster).into()),
             change: Some(pick.design.map_or("Nothing.".into(), |design| {
-                format!("Use {}, as in {} and {}.", design.describe(), QUEUES.name, CONFIGURATION.name).into()
+                format!("Apply {} and {}: {}.", CONFIGURATION.name, QUEUES.name, design.describe()).into()
             })),
             picture: self.quota_picture(),
         }
@@ -40,7 +40,7 @@ impl Plan<'_> {
             let quota = limit.map_or(String::new(), |quota| format!("quota {}, ", self.amount(quota)));
             let words = format!("{quota}mean {}, peak {}", self.amount(team.mean), self.amount(team.peak));
             let limit = limit.or(Some(self.capacity));
-            let (name, value, high) = (team.name.clone(), Some(team.mean), Some(team.peak));
+            let (name, value, high) = (team.title.clone(), Some(team.mean), Some(team.peak));
             rows.push(PictureRow { name, value, high, limit, words, ..PictureRow::default() });
         }
         rows.shared_sort_by(|a, b| b.value.unwrap_or(0.0).total_cmp(&a.value.unwrap_or(0.0)));

@@ -30,14 +30,14 @@ impl FirstScreen {
             if let Block::Finding { cases, advice, .. } = &part.block {
                 let (hurt, change) = (cases.first().cloned(), Some(advice.clone()).filter(|it| !it.0.is_empty()));
                 return FirstScreen {
-                    verdict: Some((Tone::Mixed, "problems flagged")),
+                    verdict: Some((Tone::Mixed, "something went wrong")),
                     hurt,
                     change,
                     ..Self::default()
                 };
             }
         }
-        FirstScreen { verdict: Some((Tone::Neutral, "nothing flagged")), ..Self::default() }
+        FirstScreen { verdict: Some((Tone::Neutral, "no problem found")), ..Self::default() }
     }
 }
 
@@ -152,7 +152,12 @@ impl Picture {
                 None => Tone::Neutral,
             };
             let (name, shown) = (losses::who(roster.group(group)), show_difference(&difference, confidence, &show));
-            let words = if tone == Tone::Bad { format!("{}, hurt", shown.text) } else { shown.text };
+            let loss = harm.clear_losses().filter(|loss| loss.group == group).min_by_key(|loss| loss.metric != metric);
+            let words = match loss {
+                None => shown.text,
+                Some(loss) if loss.metric == metric => format!("{}, hurt", shown.text),
+                Some(loss) => format!("{}, hurt in {}", shown.text, title(loss.metric)),
+            };
             Some(PictureRow { name, low, value: Some(difference.mean()?), high, limit: None, tone: Some(tone), words })
         };
         let mut rows = Vec::from_iter(groups.iter().filter_map(row));

@@ -2,7 +2,7 @@
 
 use crate::experiment::estimate::Side;
 use crate::experiment::tune::{Effect, Goal, Supply, Trial, Tuned};
-use crate::model::{Bound, Figure, FigureKind, OfResource};
+use crate::model::{Bound, Figure, FigureKind, OfResource, Unit};
 use crate::output::units::resource_title;
 use crate::output::{backtest, losses};
 use crate::text::{Prose, words};
@@ -162,8 +162,15 @@ impl Tuned<'_> {
             _ if !baseline.meets() => Some("The baseline does not meet the constraints.".into()),
             _ if difference.mean().is_none() => None,
             Side::Unclear => Some(format!("It shows no clear difference from the baseline ({shown}).")),
-            _ => Some(format!("Against the baseline that is {shown}.")),
+            _ => Some(format!("Against the baseline, the {} changes by {shown}{}.", self.plain_goal(), self.period())),
         }
+    }
+
+    /// The time that the goal covers, if the goal is a cost.
+    pub(super) fn period(&self) -> String {
+        let is_cost = self.goal_figure().is_some_and(|figure| figure.unit() == Unit::Money);
+        let end = self.samples.iter().map(|samples| samples.end).max().filter(|_| is_cost);
+        end.map_or_else(String::new, |end| format!(" over about {}", words::duration(end.seconds())))
     }
 
     fn price(&self) -> Option<String> {

@@ -53,7 +53,7 @@ impl Tuned<'_> {
         }
     }
 
-    fn plain_goal(&self) -> String {
+    pub(super) fn plain_goal(&self) -> String {
         match &self.objective.goal {
             Goal::Figure(figure) => plain_name(figure),
             Goal::Nodes => "number of nodes".into(),
@@ -73,7 +73,9 @@ impl Tuned<'_> {
         let order = advice::in_words(sets).unwrap_or_else(|| format!("make the {} changes below", sets.len()));
         let (end, amount) = if self.objective.maximize { ("highest", "most") } else { ("lowest", "least") };
         let effect = match self.objective.goal {
-            Goal::Figure(_) | Goal::Delays => format!("the {goal} goes from {} to {new}", value(self.baseline_rank())?),
+            Goal::Figure(_) | Goal::Delays => {
+                format!("the {goal}{} goes from {} to {new}", self.period(), value(self.baseline_rank())?)
+            }
             Goal::Setting(..) => format!("that is the {amount} that was found to meet the requirements"),
             _ => format!("{new} is the {end} {goal} that was found to meet the requirements"),
         };

@@ -22,7 +22,7 @@ pub use size::set_sizes;
 pub use switch::{FAIR_SHARINGS, PODS_READY, SWITCHES, open_unscheduled_gate, switch};
 
 use crate::input::scenario::resolve::DISPATCHER_PREFIX;
-use crate::input::scenario::workers;
+use crate::input::scenario::resolve::file::{is_of_manager, only_of_manager};
 use crate::input::syntax::document;
 use crate::input::syntax::document::Node;
 use crate::input::syntax::values::Word;
@@ -170,12 +170,12 @@ impl Change {
         let key: OverrideKey = given.key.parse().map_err(|error: Diagnostic| error.at(&place))?;
         let is_of_manager = match key.in_scenario()[..] {
             ["kueue", "multiKueue", ..] => true,
-            [root, ..] => workers::is_of_manager(root),
+            [root, ..] => is_of_manager(root),
             [] => false,
         };
         if key.worker.is_some() && is_of_manager {
             let own = given.key_on_cluster();
-            return Err(place.error(workers::only_of_manager(own)).help(format!("write the key as {}", quoted(own))));
+            return Err(place.error(only_of_manager(own)).help(format!("write the key as {}", quoted(own))));
         }
         let mut value = document::parse_value(&given.value, &place)?;
         if key.in_scenario() == DISPATCHER && !value.is_none() && !given.value.contains('/') {

@@ -10,6 +10,7 @@ use super::cloud_fields::{AutoscaleFields, Price};
 use super::script::DelayFields;
 use crate::input::fields::workload::{Checks, LabelMap, Requests, TaintFields, WorkloadFields};
 use crate::input::manifest::release::ReleaseName;
+use crate::input::quoted;
 use crate::input::syntax::document::{At, keys_of};
 use crate::input::syntax::duration::{DurationField, Timing};
 use crate::input::syntax::values::Word;
@@ -124,6 +125,15 @@ pub const SCHEMA: &str = include_str!("../../../../schema/scenario.schema.json")
 /// The keys at the top of a scenario.
 pub fn keys() -> &'static [&'static str] {
     keys_of::<ScenarioFile>()
+}
+
+/// Whether this is a key of a scenario that a worker cannot have.
+pub fn is_of_manager(key: &str) -> bool {
+    key != "workers" && keys().contains(&key) && !keys_of::<WorkerFields>().contains(&key)
+}
+
+pub fn only_of_manager(key: &str) -> String {
+    format!("{} is the manager's, and holds for the whole fleet", quoted(key))
 }
 
 pub fn workload_keys() -> &'static [&'static str] {

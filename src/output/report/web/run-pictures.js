@@ -1,6 +1,6 @@
 // Makes the pictures that come from the data of the charts: a run's waits, a fleet's quota, and the racks.
 
-import { called, charted, isCompared, report } from "./data.js";
+import { called, charted, isCompared, report, withTeams } from "./data.js";
 import { rangeOf } from "./series.js";
 import { duration, HOUR, listed, number, sentences } from "./words.js";
 
@@ -32,7 +32,7 @@ export function waitsPicture() {
     });
     const figures = value !== undefined && `median ${duration(value)}, p95 ${duration(high ?? value)}`;
     const never = created > started && `${number(created - started)} never started`;
-    return { name, value, high, words: [figures, never].filter(Boolean).join(", ") };
+    return { name: withTeams(name), value, high, words: [figures, never].filter(Boolean).join(", ") };
   });
   const shown = largestFirst(rows.filter(({ words }) => words));
   const caption = "How long the workloads that started had waited, by ClusterQueue, to within 2%.";
@@ -64,7 +64,8 @@ export function racksPicture() {
   const rows = racks.drawn.flatMap(({ name, stranded }) => {
     if (!stranded) return [];
     const [value, { holders }] = [stranded.amount / size / HOUR, stranded];
-    return [{ name, value, words: `${number(value)}, ${holders.length ? `held by ${listed(holders)}` : "empty"}` }];
+    const hours = `${number(Math.round(value * 100) / 100)} ${unit}-h`;
+    return [{ name, value, words: `${hours}, ${holders.length ? `held by ${listed(holders)}` : "empty"}` }];
   });
   const caption = sentences(
     `The ${unit}-hours stranded in each ${racks.level}${underVariant(run.variant)}: free, while a workload that had the quota found no place.`,
