@@ -41,10 +41,14 @@ pub const OBJECTS: [SnapshotKind; 11] = [
     kind("limitranges", "spec", "a request that a job leaves out takes no quota"),
 ];
 
-/// The kinds of a MultiKueue manager. Of a MultiKueueCluster only the name is kept: its spec says where a kubeconfig is.
+/// The kinds of a MultiKueue manager. A MultiKueueCluster's spec is left out, since it says where a kubeconfig is.
 pub const MULTIKUEUE: [SnapshotKind; 2] = [
     kind("multikueueconfigs.kueue.x-k8s.io", "spec", "in a fleet no job is sent to a worker"),
-    kind("multikueueclusters.kueue.x-k8s.io", "", "the workers are known only from the MultiKueueConfigs"),
+    kind(
+        "multikueueclusters.kueue.x-k8s.io",
+        "status.conditions.type status.conditions.status",
+        "the workers are known only from the MultiKueueConfigs",
+    ),
 ];
 
 /// The kinds of dynamic resource allocation. The `config` of a class or a claim is left out, since it is a driver's own

@@ -143,6 +143,24 @@ fn cells<'a>(rows: &'a [Row], columns: &[&str]) -> Vec<String> {
 }
 
 #[test]
+fn a_worker_that_the_manager_cannot_reach_is_named_until_an_event_says_so() {
+    let fleet = Fleet::new();
+    let cluster = |(name, status)| {
+        let conditions = json!([{"type": "Active", "status": status, "message": SECRET}]);
+        kueue("MultiKueueCluster", name, json!({"status.conditions": conditions}))
+    };
+    fleet.serve("hub", "multikueueclusters", [("east", "True"), ("west", "False")].map(cluster));
+    fleet.snapshot(&format!("live {ALL}")).exits(0);
+    assert!(!fleet.everything().contains(SECRET));
+    let warned = fleet.sandbox.run("forecast live/scenario.yaml --seeds 2 --out o").exits(0).stderr;
+    assert_eq!(warned.matches("could not reach the worker").count(), 1, "{warned}");
+    let set = "--set 'events[+]={at: 0s, disconnect: west, for: 1h}'";
+    assert!(warned.contains(set), "{warned}");
+    let told = fleet.sandbox.run(&format!("forecast live/scenario.yaml --seeds 2 --out o {set}")).exits(0).stderr;
+    assert!(!told.contains("could not reach"), "{told}");
+}
+
+#[test]
 fn a_fleet_gets_one_scenario_in_which_each_job_counts_once() {
     let fleet = Fleet::new();
     let output = fleet.snapshot(&format!("live {ALL}")).exits(0).prints("hub is the manager");

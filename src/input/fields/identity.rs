@@ -12,6 +12,8 @@ use crate::model::{AsStr, RngKey, worded};
 pub const HOSTNAME: &str = "kubernetes.io/hostname";
 /// The label that the kubelet gives every Linux node.
 pub const LINUX: (&str, &str) = ("kubernetes.io/os", "linux");
+/// The label in which NVIDIA's tools give a node's model of GPU.
+pub const GPU_MODEL: &str = "nvidia.com/gpu.product";
 pub const DEFAULT_NAMESPACE: &str = "default";
 pub const KUEUE_GROUP: &str = "kueue.x-k8s.io";
 pub const DEVICE_GROUP: &str = "resource.k8s.io";

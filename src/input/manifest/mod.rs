@@ -273,11 +273,19 @@ fn pod_defaults(namespace: &Node) -> Option<Diagnostic> {
     Some(value.place.not_modelled(message).help("write the same into the `nodeSelector` or `tolerations` of its jobs"))
 }
 
+/// The condition by which a MultiKueueCluster says that the manager cannot reach it.
+pub fn inactive_condition(object: &Node) -> Option<&Node> {
+    let is_inactive = |each: &&Node| each.text_at("type") == Some("Active") && each.text_at("status") == Some("False");
+    let is_of_worker = object.text_at("kind") == Some(Kind::MultiKueueCluster.word());
+    is_of_worker.then(|| object.items_at("status.conditions").iter().find(is_inactive))?
+}
+
 /// An object without what the API server and tools add to it.
 fn essentials(document: &Node) -> Node {
     let mut object = document.clone();
-    for key in ["status", "description"] {
-        object.remove(key);
+    object.remove("description");
+    if inactive_condition(document).is_none() {
+        object.remove("status");
     }
     if let Some(metadata) = document.get("metadata") {
         let is_kept = |key: &str| {

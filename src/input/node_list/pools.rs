@@ -5,12 +5,11 @@ use rustc_hash::FxHashMap;
 use serde_json::json;
 
 use super::{GPU, NodeList};
+use crate::input::fields::identity::GPU_MODEL;
 use crate::input::fields::workload::{LabelMap, Requests};
 use crate::input::syntax::document::Node;
 use crate::input::syntax::limits;
 use crate::input::{Diagnostic, Place, quoted};
-
-const GPU_MODEL: &str = "nvidia.com/gpu.product";
 
 /// What the nodes of one pool have in common.
 #[derive(Default, PartialEq, Eq, Hash)]

@@ -12,7 +12,7 @@ use super::resolve::{self, Resolved, Scope};
 use crate::input::syntax::document::Node;
 use crate::input::syntax::{limits, suggest};
 use crate::input::trace::other_timeout;
-use crate::input::{Diagnostic, Place, Trace, quoted};
+use crate::input::{Code, Diagnostic, Place, Trace, quoted};
 
 /// A scenario file, the flags that add to it, or both.
 #[derive(Clone, Debug, Default)]
@@ -175,6 +175,9 @@ impl Source {
         let (document, jobs, trace) = (&assembly.document, &assembly.jobs, assembly.jobs.trace.as_deref());
         let mut resolved = resolve::resolve(document, jobs, &self.files.job_tables, scope)?;
         resolved.warnings.splice(..0, assembly.warnings.drain(..));
+        if resolved.scenario.is_what_if {
+            resolved.warnings.retain(|warning| warning.code != Code::OutsideWindow);
+        }
         if overrides.is_empty() {
             resolved.warnings.extend(trace.and_then(|trace| other_timeout(trace, &resolved.scenario.settings)));
         }

@@ -91,6 +91,8 @@ worded! {
         NoEffect = "no-effect",
         /// Jobs or nodes of the input are not in the run.
         LeftOut = "left-out",
+        /// Jobs of a trace lie outside its `from` and `to`.
+        OutsideWindow = "outside-window",
         /// The input does not show something, so a value is assumed.
         Assumed = "assumed",
         /// A job has no run time, or the default run time is not used.

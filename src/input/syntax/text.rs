@@ -47,7 +47,7 @@ pub fn unfenced(text: &str) -> &str {
 
 pub fn unreadable(path: &Path, error: &io::Error) -> Diagnostic {
     let place = Place::file(path);
-    match error.kind() {
+    let diagnostic = match error.kind() {
         io::ErrorKind::NotFound => {
             place.error("no such file").help("check the path; one in a scenario is relative to the scenario's folder")
         }
@@ -55,9 +55,10 @@ pub fn unreadable(path: &Path, error: &io::Error) -> Diagnostic {
         io::ErrorKind::OutOfMemory => {
             place.error("it does not fit in the memory that is left").help("split the file, or allow more")
         }
-        io::ErrorKind::FileTooLarge => place.error(error.to_string()),
-        _ => place.error(format!("cannot be read: {}", system_message(error))).code(Code::Unreadable),
-    }
+        io::ErrorKind::FileTooLarge => return place.error(error.to_string()).code(Code::Limit),
+        _ => place.error(format!("cannot be read: {}", system_message(error))),
+    };
+    diagnostic.code(Code::Unreadable)
 }
 
 fn unpacked(path: &Path) -> io::Result<Box<dyn Read + Send>> {

@@ -12,7 +12,7 @@ use super::template::Templates;
 use super::window::{Instants, TraceWindow};
 use super::{Source, placeholder};
 use crate::input::syntax::{limits, suggest};
-use crate::input::{Diagnostic, TemplateId, Trace, TraceRow, quoted};
+use crate::input::{Code, Diagnostic, TemplateId, Trace, TraceRow, quoted};
 use crate::model::{Duration, Id, JobId, Time, WorkloadNames};
 use crate::text::cell;
 
@@ -21,7 +21,8 @@ const BACKWARDS: Remark = Remark::left_out("negative run time");
 const NO_START: Remark =
     Remark::kept("its start is a placeholder such as 0, -1 or 1970-01-01, so it counts as not known");
 const EARLY_START: Remark = Remark::kept("started before it was submitted, so its real wait is not known");
-const OUTSIDE: Remark = Remark::left_out("outside `from` and `to`").help("widen them to keep more");
+const OUTSIDE: Remark =
+    Remark::left_out("outside `from` and `to`").help("widen them to keep more").code(Code::OutsideWindow);
 const OTHER_QUEUE: Remark = Remark::left_out("not in `queues`");
 
 /// A parsed row on the file's own clock. Time zero is known only once the whole file is read.

@@ -8,6 +8,7 @@ mod detect;
 pub mod dump;
 mod generator;
 mod generator_topology;
+mod gpu_models;
 mod hints;
 mod jobs;
 mod joined;

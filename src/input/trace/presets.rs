@@ -2,6 +2,7 @@
 
 use super::Format;
 use super::columns::ColumnLayout;
+use super::gpu_models::gpu_affinity;
 use super::placeholder::is_no_date;
 use super::sacct::tres;
 use super::spec::{Per, TraceSettings};
@@ -9,7 +10,6 @@ use super::spelling::is_unknown;
 use super::table::position;
 use super::tally::Remark;
 use crate::input::syntax::quantity::Quantity;
-use crate::model::SharedSort;
 
 pub struct Preset {
     pub format: Format,
@@ -42,7 +42,6 @@ pub struct Caveat {
 }
 
 const GPU: &str = "nvidia.com/gpu";
-const GPU_MODEL_LABEL: &str = "nvidia.com/gpu.product";
 const GPU_MODELS: Remark =
     Remark::kept("asks for certain GPU models, so it needs nodes whose label nvidia.com/gpu.product names one")
         .help("if your nodes lack that label, add --set trace.columns.nodeAffinity=off");
@@ -316,18 +315,6 @@ fn whole(cell: &str) -> Option<u64> {
 
 fn is_unset(time: &str) -> bool {
     is_unknown(time) || time.trim_matches(['0', '.', ',']).is_empty()
-}
-
-/// Converts GPU models such as `V100|A10` to a node affinity for any of them.
-fn gpu_affinity(cells: &[&str]) -> String {
-    let mut models: Vec<&str> = cells[0].split('|').map(str::trim).filter(|model| !is_unknown(model)).collect();
-    if models.is_empty() {
-        return String::new();
-    }
-    models.shared_sort();
-    models.dedup();
-    serde_json::json!([{"matchExpressions": [{"key": GPU_MODEL_LABEL, "operator": "In", "values": models}]}])
-        .to_string()
 }
 
 /// Whether these cells are a row of [`TASKS_2020`].

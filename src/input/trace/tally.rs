@@ -7,17 +7,22 @@ use crate::text::words::counted;
 #[derive(Debug, PartialEq)]
 pub struct Remark {
     left_out: bool,
+    code: Code,
     text: &'static str,
     fix: Option<&'static str>,
 }
 
 impl Remark {
     pub const fn left_out(reason: &'static str) -> Remark {
-        Remark { left_out: true, text: reason, fix: None }
+        Remark { left_out: true, code: Code::LeftOut, text: reason, fix: None }
     }
 
     pub const fn kept(text: &'static str) -> Remark {
-        Remark { left_out: false, text, fix: None }
+        Remark { left_out: false, code: Code::Assumed, text, fix: None }
+    }
+
+    pub const fn code(self, code: Code) -> Remark {
+        Remark { code, ..self }
     }
 
     pub const fn help(self, fix: &'static str) -> Remark {
@@ -49,8 +54,7 @@ impl Remarks {
     pub fn warnings(&self, file: &Place) -> impl Iterator<Item = Diagnostic> {
         self.0.iter().map(|count| {
             let warning = file.line(count.first_line).warning(count.to_string());
-            let code = if count.remark.left_out { Code::LeftOut } else { Code::Assumed };
-            warning.help(count.remark.fix.unwrap_or_default()).code(code)
+            warning.help(count.remark.fix.unwrap_or_default()).code(count.remark.code)
         })
     }
 

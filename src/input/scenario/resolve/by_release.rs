@@ -89,7 +89,7 @@ pub fn resolve_timeouts(
     let Some(longest) = charges.max_timeout else {
         let gate = Gate::WorkloadLevelWaitForPodsReady.word();
         let message = format!("the timeouts that jobs have of their own are ignored while the gate {gate} is off");
-        let fix = format!("turn it on in `featureGates`, with a `release` of \"{}\"", Release::V0_20);
+        let fix = format!("add --set kueue.featureGates.{gate}=true, with a `release` of \"{}\"", Release::V0_20);
         warnings.add(at("podsReadyTimeout").line(0).warning(message).help(fix).code(Code::NoEffect));
         return Ok(JobTimeouts::default());
     };

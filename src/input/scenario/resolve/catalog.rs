@@ -192,7 +192,7 @@ impl Catalog {
         named_default.map(Some).ok_or_else(|| {
             let example = self.queue_name(first);
             Diagnostic::error("the workload names no queue, and there are several")
-                .help(format!("give it a `queue`, or set one for all, as in --set defaults.queue={example}"))
+                .help(format!("give it a `queue`, name a log's column as in --set trace.columns.queue=Account, or set one for all as in --set defaults.queue={example}"))
         })
     }
 

@@ -156,7 +156,7 @@ fn resolve_release(warnings: &mut Warnings, raw: Option<&At<ReleaseName>>) -> Re
         return raw.map_or(Release::RECORDED, |release| release.0);
     };
     warnings.add(release.place.warning(format!(
-        "the pods-ready rules and defaults of Kueue {} are read from its source, not recorded, \
+        "the pods-ready rules and defaults of Kueue {} are taken from its source code, unchecked on a real cluster, \
          and the scheduler stays that of {}",
         release.0,
         Release::RECORDED

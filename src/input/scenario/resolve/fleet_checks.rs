@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::fleet::Fleet;
 use super::fleet_quota::{Amounts, Dispatching, ObjectsAt};
-use crate::input::manifest::{DEFAULT_NAMESPACE, Identity, Kind};
+use crate::input::manifest::{DEFAULT_NAMESPACE, Identity, Kind, inactive_condition};
 use crate::input::syntax::document::Node;
 use crate::input::{Code, Diagnostic, quoted};
 use crate::model::{Action, Amount, LocalQueueId, Object, Scenario, Time, Worker, WorkerId};
@@ -27,6 +27,7 @@ pub fn warnings(scenario: &Scenario, fleet: &Fleet, document: &Node) -> Vec<Diag
         warnings.extend(missing_queues(fleet, id, &served).map(|warning| warning.at(entry.place_of("name"))));
     }
     warnings.extend(quota_gaps(scenario, document));
+    warnings.extend(document.items_at("manifests").iter().filter_map(|object| unreachable_worker(scenario, object)));
     let is_dispatched = |job| {
         let own = scenario.workloads[job].queue;
         scenario.home_of(job).is_none() && queues.iter().any(|queue| queue.queues.contains(&own))
@@ -36,6 +37,18 @@ pub fn warnings(scenario: &Scenario, fleet: &Fleet, document: &Node) -> Vec<Diag
         warnings.push(document.place_of("events").not_modelled(message));
     }
     warnings
+}
+
+/// Warns if the object is a MultiKueueCluster that was not active, and no event says so.
+fn unreachable_worker(scenario: &Scenario, object: &Node) -> Option<Diagnostic> {
+    let (condition, name) = (inactive_condition(object)?, Identity::of(object).ok()?.name);
+    let (id, _) = scenario.workers.iter().find(|(_, worker)| worker.name == name)?;
+    if scenario.events.iter().any(|event| matches!(event.action, Action::Disconnect { worker, .. } if worker == id)) {
+        return None;
+    }
+    let message = format!("the manager could not reach the worker {}, but here it can", quoted(&name));
+    let fix = format!("say how long that will last, as in --set 'events[+]={{at: 0s, disconnect: {name}, for: 1h}}'");
+    Some(condition.place.warning(message).help(fix).code(Code::Assumed))
 }
 
 /// A copy keeps its namespace and its queue's name, so the worker needs both.

@@ -19,6 +19,7 @@ pub use size::tres;
 
 use super::Source;
 use super::columns::ColumnLayout;
+use super::gpu_models::gpu_affinity;
 use super::jobs::Jobs;
 use super::placeholder::is_no_date;
 use super::spelling::{clock_span, iso_date};
@@ -30,7 +31,8 @@ use crate::input::{Diagnostic, Trace, quoted};
 use crate::model::Duration;
 
 /// Columns that are worked out from sacct's own. A mapping can name them too.
-const DERIVED: [&str; 8] = ["job", "runtime", "nodes", "cpus", "memory", "gpus", "gpuType", "reclaimablePods"];
+const DERIVED: [&str; 9] =
+    ["job", "runtime", "nodes", "cpus", "memory", "gpus", "gpuType", "gpuAffinity", "reclaimablePods"];
 /// The fewest bytes that a row with a submit time, a run time and a size is assumed to take.
 const SHORTEST_ROW: usize = 16;
 const EXPORT: &str = "export with: sacct --allusers --allocations --duplicates --parsable2 \
@@ -54,6 +56,10 @@ const GIVEN_MORE: Remark =
 const HELD_BACK: Remark =
     Remark::kept("not eligible until a minute or more after its Submit, a wait that is not the queue's")
         .help("to queue each when Slurm did, add --set trace.columns.submit=Eligible");
+const ANY_MODEL: Remark = Remark::kept("asked for one model of GPU, but may run on any here").help(
+    "if your nodes' label nvidia.com/gpu.product has Slurm's names, as it does with --nodes and sinfo's output, add \
+     --set trace.columns.nodeAffinity=gpuAffinity",
+);
 const COMPONENT: Remark = Remark::kept("part of a heterogeneous job, replayed as a job of its own");
 
 pub fn read(source: Source) -> Result<Trace, Diagnostic> {
@@ -122,6 +128,8 @@ struct SacctReader<'a> {
     arrival: Option<(usize, usize)>,
     /// The index of AllocTRES or NodeList.
     allocation: Option<usize>,
+    /// Whether the scenario says what to make of the GPU model that a job asked for.
+    maps_affinity: bool,
     /// The lines of the steps.
     steps: Vec<u32>,
     /// By job, the starts of its rows so far.
@@ -172,6 +180,7 @@ impl<'a> SacctReader<'a> {
             elapsed,
             arrival,
             allocation,
+            maps_affinity: source.spec.columns.keys().any(|target| target.name() == "nodeAffinity"),
             steps: Vec::new(),
             runs: FxHashMap::default(),
         })
@@ -225,8 +234,9 @@ impl<'a> SacctReader<'a> {
         let remarks = [
             (run > 1, &REQUEUED),
             (id.contains('+'), &COMPONENT),
-            (!has_ended && !runtime.is_empty(), &STILL_RUNNING),
+            (!has_ended && !runtime.is_empty() && self.state.or(self.end).is_some(), &STILL_RUNNING),
             (size.was_given_more, &GIVEN_MORE),
+            (!size.requested_type.is_empty() && !self.maps_affinity, &ANY_MODEL),
             (held >= Some(Duration::MINUTE), &HELD_BACK),
         ];
         for (_, remark) in remarks.into_iter().filter(|(applies, _)| *applies) {
@@ -235,13 +245,14 @@ impl<'a> SacctReader<'a> {
 
         let amounts = [size.nodes, size.cpus, size.memory, size.gpus]
             .map(|amount| amount.map(|each| each.to_string()).unwrap_or_default());
+        let affinity = if self.maps_affinity { gpu_affinity(&[size.requested_type]) } else { String::new() };
         for task in tasks(id)? {
             let name = if run > 1 { format!("{task}-run{run}") } else { task };
-            let derived = [&name, &runtime]
-                .into_iter()
-                .chain(&amounts)
-                .map(String::as_str)
-                .chain([size.gpu_type, reclaimable_pods]);
+            let derived = [&name, &runtime].into_iter().chain(&amounts).map(String::as_str).chain([
+                size.gpu_type,
+                &affinity,
+                reclaimable_pods,
+            ]);
             self.jobs.add(line, &cells.iter().copied().chain(derived).collect::<Cells>())?;
         }
         Ok(())

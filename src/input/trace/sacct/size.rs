@@ -33,6 +33,7 @@ fn scaled(text: &str, bare: f64) -> Option<f64> {
 /// The indexes of the columns that give a job's size, each list in order of preference.
 pub struct Sources {
     pub lists: Vec<usize>,
+    requested: Option<usize>,
     cpus: Vec<usize>,
     nodes: Vec<usize>,
     memory: Option<usize>,
@@ -47,6 +48,8 @@ pub struct JobSize<'a> {
     pub memory: Option<f64>,
     pub gpus: Option<f64>,
     pub gpu_type: &'a str,
+    /// The model of GPU that the job asked for. Empty if any would do.
+    pub requested_type: &'a str,
     /// Whether the job was allocated more than it requested.
     pub was_given_more: bool,
 }
@@ -56,6 +59,7 @@ impl Sources {
         let all = |names: &[&str]| names.iter().filter_map(|name| position(header, name)).collect();
         Sources {
             lists: all(&["ReqTRES", "AllocTRES"]),
+            requested: position(header, "ReqTRES"),
             cpus: all(&["ReqCPUS", "NCPUS", "AllocCPUS"]),
             nodes: all(&["NNodes", "AllocNodes", "ReqNodes"]),
             memory: position(header, "ReqMem"),
@@ -106,6 +110,7 @@ impl Sources {
             )
             .or_else(|| Some(of_nodes(cells[self.gres?])? * nodes.unwrap_or(1.0))),
             gpu_type: lists().flat_map(typed).next().map_or("", |(model, _)| model),
+            requested_type: self.requested.and_then(|list| typed(cells[list]).next()).map_or("", |(model, _)| model),
             was_given_more: was_given_more.get(),
         }
     }
