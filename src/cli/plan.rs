@@ -78,7 +78,7 @@ impl PlanArgs {
         let plan = planner.plan(&self.jobs.workers()?)?;
         let of_plan = planner.warnings_of(&plan)?;
         warn(&of_plan);
-        files::write_all(&mut out, &plan, name)?;
+        files::write_all(&mut out, &plan)?;
         let command = (study.command_line("plan", &study.changes(None)))
             .options("--team", &self.team)
             .options("--minimize", &self.minimize)
@@ -90,7 +90,7 @@ impl PlanArgs {
         // The report draws only the later part, so a warning's workloads are not links.
         let warnings =
             Vec::from_iter(planner.warnings.iter().chain(&of_plan).map(|each| each.diagnostic.clone().into()));
-        let (origin, document) = (study.origin(command, &warnings), plan.document(name));
+        let (origin, document) = (study.origin(command, &warnings), plan.document());
         out.write(report::PLAN_FILE.name, |file| Report::of_plan(&origin, &document, &plan).write(file))?;
         answer::publish(out, &document, &[])?;
         Ok(ExitStatus::Success)

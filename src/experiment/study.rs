@@ -25,8 +25,15 @@ impl From<Diagnostic> for Warning {
 /// A warning for each kind of workload that can never fit or start.
 pub fn preflight_warnings(scenario: &Scenario) -> impl Iterator<Item = Warning> {
     preflight::problems(scenario).into_iter().map(|each| {
+        // A sentence that begins with a job's number would read as a count of jobs.
+        let is_number = |&id| scenario.names.workloads[id].starts_with(|first: char| first.is_ascii_digit());
+        let noun = match each.workloads.first().is_some_and(is_number) {
+            true if each.workloads.len() > 1 => "workloads ",
+            true => "workload ",
+            false => "",
+        };
         let who = Prose::some_of(each.workloads, |id| Prose::workload(&scenario.names.workloads[id]));
-        let text = prose![who, " ", Prose::with_code(&words::printable(&each.problem))];
+        let text = prose![noun, who, " ", Prose::with_code(&words::printable(&each.problem))];
         Warning { diagnostic: Diagnostic::warning(text.to_string()), text }
     })
 }

@@ -31,6 +31,23 @@ fn where_nobody_waits_the_plan_is_one_plain_queue() {
     let sandbox = daily(&[("a", 0, 2, 1), ("b", 10, 2, 1)]);
     plan(&sandbox, "--nodes 2x8").prints("The plan is one ClusterQueue.\n").has_no_warning();
     assert!(!sandbox.read("plan/queues.yaml").contains("Topology"));
+    sandbox.run("validate plan/pick.yaml").exits(0).has_no_warning();
+}
+
+#[test]
+fn a_slurm_job_is_held_to_the_model_that_it_asked_for_or_else_gets_a_warning() {
+    let mut log = "JobID|Submit|Elapsed|ReqTRES\n".to_owned();
+    for (id, day) in (0..12).map(|id| (id, 1 + id / 2)) {
+        log += &format!("{id}|2026-03-0{day}T09:00:00|01:00:00|cpu=1,gres/gpu:a100=1,gres/gpu=1,node=1\n");
+    }
+    let sandbox = Sandbox::with("sacct.txt", log);
+    sandbox.write("sinfo.txt", "NODELIST CPUS MEMORY GRES\na 8 8192 gpu:a100:1\nb 8 8192 gpu:t4:1\n");
+    let (command, held) =
+        ("plan --trace sacct.txt --nodes sinfo.txt --out plan", "trace.columns.nodeAffinity=gpuAffinity");
+    sandbox.run(command).exits(0).complains(held);
+    assert!(figure(&design(&sandbox, "plan"), "delay_mean") < 5.0);
+    sandbox.run(&format!("{command} --set {held}")).exits(0).has_no_warning();
+    assert!(figure(&design(&sandbox, "plan"), "delay_mean") > 1800.0);
 }
 
 /// kube-scheduler spreads the two half-node jobs, and the whole-node job then waits nine hours for one of them. No
@@ -175,7 +192,7 @@ fn listed_workloads_and_a_log_with_one_instant_are_planned_too() {
     let nodes = "nodes: [{name: n, count: 1, allocatable: {cpu: 4}}]\ndefaults: {requests: {cpu: 3}, runtime: 1h}";
     let sandbox =
         Sandbox::with("s.yaml", format!("{nodes}\nworkloads: [{{}}, {{submit: 1m}}, {{submit: 5h}}, {{submit: 5h}}]"));
-    sandbox.run("plan s.yaml --out plan").exits(0).prints("first 2 jobs. The figures are from the 2 jobs");
+    sandbox.run("plan s.yaml --out plan").exits(0).prints("first 2 jobs. The figures are from its last 2 jobs");
     sandbox.run("run plan/pick.yaml --out out").exits(0).prints("2 workloads");
     sandbox.write("s.yaml", format!("{nodes}\nworkloads: [{{}}, {{}}]"));
     sandbox.run("plan s.yaml --out plan").exits(0).prints("All 2 jobs come at once");

@@ -88,6 +88,10 @@ impl Design {
         self.sharing.reclaims() || self.within != Within::Never
     }
 
+    pub fn has_topology(&self) -> bool {
+        self.levels != Levels::None
+    }
+
     /// How much there is to understand and to keep up.
     pub fn complexity(&self) -> usize {
         let extras = [
@@ -125,7 +129,7 @@ impl Design {
             ("topology", self.levels.word().into(), self.levels != Levels::None),
             ("preemption", preempts.into(), self.within != Within::Never),
             ("queueing", if self.is_strict { "StrictFIFO" } else { "BestEffortFIFO" }.into(), self.is_strict),
-            ("timeout", format!("a timeout of {timeout}m"), timeout != TIMEOUTS[0]),
+            ("timeout", format!("a waitForPodsReady timeout of {timeout}m"), timeout != TIMEOUTS[0]),
             ("ordering", format!("{ordering} ordering"), self.orders_by_creation),
             ("backoff", format!("a first backoff of {backoff}s"), backoff != BACKOFFS[0]),
         ]

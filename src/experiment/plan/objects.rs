@@ -266,7 +266,9 @@ impl<'a> Layout<'a> {
                 share if share > 0.0 => {
                     format!("This team asked for {} of the hours of {resource}.", words::percent(share))
                 }
-                _ => format!("This team asked for no {resource} in the earlier part of the log. It can borrow."),
+                _ => format!(
+                    "This team asked for no {resource} in the earlier part of the log. Beyond any quota here, it can borrow."
+                ),
             };
             objects.push(object(Kind::ClusterQueue, &name, spec, why));
             objects.push(Layout::of_team(team, json!({"clusterQueue": name})));

@@ -8,7 +8,7 @@ use super::objects::Layout;
 use crate::analysis::metrics::main_resource;
 use crate::analysis::preflight;
 use crate::input::{Diagnostic, LogPart};
-use crate::model::{AsStr, Behaviour, Dist, Duration, Release, Scenario, Table};
+use crate::model::{Amount, AsStr, Behaviour, Dist, Duration, Release, Scenario, Table};
 use crate::text::words;
 
 /// With a larger share of jobs whose pods fit no node, the log's amounts are taken to be those of whole jobs.
@@ -34,24 +34,35 @@ pub fn check(scenario: &Scenario, flavors: &Flavors) -> Result<(), Diagnostic> {
             "set `release` to 0.15 or later",
         );
     }
-    let largest = scenario.pools.values().map(|pool| pool.room(main)).max().unwrap_or_default();
-    if !flavors.covered.contains(&main) || largest.0 == 0 {
+    if !flavors.covered.contains(&main) || largest_node(scenario).0 == 0 {
         let error = format!("the jobs ask for {name}, and the nodes do not say how much of it they have");
         return refuse(&error, &format!("give --nodes a list in which every node has its {name}"));
     }
+    match pods_too_large(scenario) {
+        Some((count, error)) if count > 1 && count as f64 > MOST_TOO_LARGE * jobs as f64 => Err(error),
+        _ => Ok(()),
+    }
+}
+
+fn largest_node(scenario: &Scenario) -> Amount {
+    let main = main_resource(scenario);
+    scenario.pools.values().map(|pool| pool.room(main)).max().unwrap_or_default()
+}
+
+/// How many jobs have a pod that fits no node, and what to do about it. `None` if there is none.
+pub fn pods_too_large(scenario: &Scenario) -> Option<(usize, Diagnostic)> {
+    let (main, largest) = (main_resource(scenario), largest_node(scenario));
     let is_too_large =
         scenario.shapes.values().map(|shape| shape.pod_sets.iter().any(|set| set.charge(main) > largest));
     let is_too_large: Table<_, _> = is_too_large.collect();
-    let too_large = scenario.workloads.values().filter(|job| is_too_large[job.shape]).count();
-    if too_large > 1 && too_large as f64 > MOST_TOO_LARGE * jobs as f64 {
-        let [some, all] = [too_large, jobs].map(|count| words::count(count as u64));
-        let size = largest.units(main).floor().max(1.0);
-        let fix = format!(
-            "if the log has each job's total, split the jobs into pods: --set 'trace.podSize={{{name}: {size}}}'"
-        );
-        return refuse(&format!("{some} of the {all} jobs have a pod with more {name} than any node"), &fix);
-    }
-    Ok(())
+    let count = scenario.workloads.values().filter(|job| is_too_large[job.shape]).count();
+    let [some, all] = [count, scenario.workloads.len()].map(|count| words::count(count as u64));
+    let (name, size) = (&scenario.names.resources[main], largest.units(main).floor().max(1.0));
+    let have = if count == 1 { "has" } else { "have" };
+    let error = Diagnostic::error(format!("{some} of the {all} jobs {have} a pod with more {name} than any node"));
+    let fix =
+        format!("if the log has each job's total, split the jobs into pods: --set 'trace.podSize={{{name}: {size}}}'");
+    (count > 0).then(|| (count, error.help(fix)))
 }
 
 /// The layout and the designs under which as many of the log's jobs as possible can run, and the usual recipe.

@@ -14,7 +14,7 @@ use crate::experiment::{
     RunError, Simulation, Tolerance, Warning, Workers, WorkloadGroups, measure, preflight_warnings,
 };
 use crate::input::{Diagnostic, LogPart, Override, Redesign, Redesigned};
-use crate::model::{GroupBy, Object, Placement, Scenario, worded};
+use crate::model::{GroupBy, Metric, Object, Placement, Scenario, worded};
 
 pub const HIGHER_LOAD: f64 = 1.5;
 /// The seeds of the later part, where the seed matters.
@@ -45,6 +45,7 @@ worded! {
         BestForSmall = "best for small jobs",
         BestForLarge = "best for large jobs",
         RunnerUp = "runner-up",
+        Another = "alternative",
     }
 }
 
@@ -55,6 +56,18 @@ pub struct Choice {
     pub design: Option<Design>,
     pub readings: Vec<PairedRun>,
     pub effect: Effect,
+}
+
+impl Choice {
+    /// A group's figure under the choice.
+    pub fn of_group(&self, group: usize, metric: Metric) -> Option<f64> {
+        self.effect.harm.groups.get(group)?[metric].means().map(|(baseline, by)| baseline + by)
+    }
+
+    /// The longest mean delay of any team.
+    pub fn worst_team_delay(&self, roster: &WorkloadGroups) -> Option<f64> {
+        roster.queue_groups().filter_map(|team| self.of_group(team.index, Metric::DelayMean)).reduce(f64::max)
+    }
 }
 
 /// A change that is not a Kueue admin's to make, and the plan's run with it.
@@ -75,6 +88,7 @@ pub struct Planner<'a> {
     baseline: Option<Design>,
     budget: usize,
     has_requirements: bool,
+    too_large: usize,
 }
 
 pub struct Plan<'a> {
@@ -88,6 +102,8 @@ pub struct Plan<'a> {
     /// The designs of the search, best first.
     pub tried: Vec<Tried>,
     pub earlier_jobs: usize,
+    /// How many jobs of the whole log have a pod that fits no node.
+    pub too_large: usize,
     /// The later part under the pick, and its workloads.
     pub later: Scenario,
     pub roster: WorkloadGroups,
@@ -113,6 +129,10 @@ impl<'a> Planner<'a> {
         let (whole, mut warnings) = (&redesign.whole.scenario, redesign.whole.warnings.clone());
         let flavors = Flavors::of(whole, true);
         options::check(whole, &flavors)?;
+        let too_large = options::pods_too_large(whole).map_or(0, |(count, error)| {
+            warnings.push(error.into_warning());
+            count
+        });
         let teams = teams::teams(&redesign.whole, &redesign.resolve(LogPart::Earlier, None, &[])?, &mut warnings);
         let mut layout = Layout::new(redesign, flavors, teams);
         let objective = goal::objective(redesign, options)?;
@@ -128,6 +148,7 @@ impl<'a> Planner<'a> {
             baseline: (!redesign.has_queues).then_some(recipe),
             has_requirements: !options.require.is_empty(),
             budget: options.budget,
+            too_large,
             redesign,
             layout,
             designs,
@@ -240,6 +261,7 @@ impl<'a> Planner<'a> {
         let recipe = (self.redesign.has_queues && pick != recipe).then_some((Role::Recipe, recipe));
         let others = Vec::from_iter(recipe.into_iter().chain(alternatives.map(|(role, design)| (role, Some(design)))));
         choices.extend(on_later(&others)?.into_iter().filter(|each| each.readings.iter().all(PairedRun::has_ended)));
+        shortlist::withdraw_claims(&mut choices, &roster);
 
         let (first, later) = (&offsets[..1], self.scenario(LATER, &(pick, Vec::new()))?);
         let wishes = other_changes(&later);
@@ -270,6 +292,7 @@ impl<'a> Planner<'a> {
             quotas: pick.map(|design| self.layout.main_quotas(&design)).unwrap_or_default(),
             capacity: self.layout.capacity(),
             earlier_jobs: earlier_roster.len(),
+            too_large: self.too_large,
             at_higher_load: at_higher_load.remove(0).pop().filter(|run| run.has_ended() && run.against.is_some()),
             other_changes: other_changes.filter(|each| each.reading.has_ended()).collect(),
             objects: pick.map_or_else(|| own().collect(), |design| self.layout.objects(&design)),

@@ -1,7 +1,7 @@
 //! Chooses, among the designs that the search has tried, the ones to try on the later part of the log.
 
 use super::design::Design;
-use super::planner::Role;
+use super::planner::{Choice, Role};
 use crate::experiment::WorkloadGroups;
 use crate::experiment::tune::{Goal, Objective, Trial, flat, mean_total};
 use crate::model::{Metric, SharedSort};
@@ -36,6 +36,23 @@ pub fn simplest_first(tried: &mut [Tried], objective: &Objective) {
     let tying = (0..tried.len()).filter(|&at| ties(&tried[at]));
     let simplest = tying.min_by_key(|&at| tried[at].design.map(|design| design.complexity())).unwrap_or(0);
     tried[..=simplest].rotate_right(1);
+}
+
+/// Renames each alternative that was the best in some way on the earlier part of the log, but is not on the later.
+pub fn withdraw_claims(choices: &mut [Choice], roster: &WorkloadGroups) {
+    for at in 0..choices.len() {
+        let role = choices[at].role;
+        let figure = |choice: &Choice| match role {
+            Role::Fairest => choice.worst_team_delay(roster),
+            Role::BestForSmall => mean_total(&flat(Metric::DelayMean), &choice.readings),
+            Role::BestForLarge => mean_total(&flat(Metric::DelayMeanByWork), &choice.readings),
+            _ => None,
+        };
+        if choices.iter().any(|other| figure(other) < figure(&choices[at])) {
+            let has_runner_up = choices.iter().any(|other| other.role == Role::RunnerUp);
+            choices[at].role = if has_runner_up { Role::Another } else { Role::RunnerUp };
+        }
+    }
 }
 
 /// Up to two designs that are each the best in some way, and are none of `shown`.

@@ -25,8 +25,7 @@ const DESIGNS: ResultFile = ResultFile { name: "plan.csv", mark: "design,part,sh
 
 pub const ALL: &[ResultFile] = &[QUEUES, CONFIGURATION, PICK, CHANGES, DESIGNS, TEAMS, report::PLAN_FILE];
 
-/// `name` is the scenario's.
-pub fn write_all(out: &mut OutDir, plan: &Plan, name: &str) -> Result<(), WriteError> {
+pub fn write_all(out: &mut OutDir, plan: &Plan) -> Result<(), WriteError> {
     out.write(QUEUES.name, |file| write!(file, "{PLANNED}\n{}", plan.queues_yaml()))?;
     out.write(CONFIGURATION.name, |file| write!(file, "{PLANNED}\n{}", plan.configuration_yaml()))?;
     let folder = out.folder().to_owned();
@@ -34,16 +33,16 @@ pub fn write_all(out: &mut OutDir, plan: &Plan, name: &str) -> Result<(), WriteE
         let scenario = pick::scenario(&plan.redesigned.saved, &folder, plan.first_seed, &plan.pick().readings)?;
         write!(file, "{PLANNED}\n{scenario}")
     })?;
-    out.write(CHANGES.name, |file| write_changes(file, plan, name))?;
+    out.write(CHANGES.name, |file| write_changes(file, plan))?;
     out.write(DESIGNS.name, |file| write_designs(file, plan))?;
     out.write(TEAMS.name, |file| write_teams(file, plan))
 }
 
-fn write_changes(out: &mut dyn Write, plan: &Plan, name: &str) -> io::Result<()> {
+fn write_changes(out: &mut dyn Write, plan: &Plan) -> io::Result<()> {
     let block = |block: Block| markdown::block(&block, usize::MAX);
     let line = |text: &str| markdown::line(&Prose::with_code(text));
     let mut parts =
-        vec![HEADING.to_owned(), block(Block::headline(plan.heading(name))), block(Block::headline(plan.finding()))];
+        vec![HEADING.to_owned(), block(Block::headline(plan.heading())), block(Block::headline(plan.finding()))];
     parts.extend(["## How to apply it".into(), block(Block::list("- ", plan.steps()))]);
     if !plan.redesigned.differences.is_empty() {
         parts.extend([
@@ -60,7 +59,7 @@ fn write_changes(out: &mut dyn Write, plan: &Plan, name: &str) -> io::Result<()>
     parts.push(block(Block::Listing("sh", pick::command(plan.pick().readings.len()).to_string())));
     parts.push(line(
         "To get them from a scenario of your own, give it the two files as `kueue` and `manifests`, and copy the `trace` \
-         and any `seed`, `window` and `variants` of `pick.yaml`.",
+         and any `whatIf`, `seed`, `window` and `variants` of `pick.yaml`.",
     ));
     writeln!(out, "{}", parts.join("\n\n"))
 }

@@ -11,18 +11,18 @@ use crate::text::{Prose, words};
 
 const FEW_JOBS: usize = 100;
 const USUAL_RECIPE: &str =
-    "The design to beat is the usual recipe: each team has quota by its past use, and lends what it leaves idle.";
+    "The baseline is the usual recipe: each team has quota by its past use, and lends what it leaves idle.";
 
 pub(super) fn total(metric: Metric, readings: &[PairedRun]) -> String {
     words::or_dash(mean_total(&flat(metric), readings), |value| show_metric(metric, value))
 }
 
 impl Plan<'_> {
-    pub(super) fn heading(&self, name: &str) -> Vec<String> {
+    pub(super) fn heading(&self) -> Vec<String> {
         let nodes = self.flavors.list.iter().map(|flavor| flavor.nodes as usize).sum();
         let (teams, flavors) =
             (words::counted(self.teams.len(), "team"), words::counted(self.flavors.list.len(), "flavor"));
-        let mut lines = vec![format!("{name}: {teams} on {}, in {flavors}.", words::counted(nodes, "node"))];
+        let mut lines = vec![format!("A plan for {teams} on {}, in {flavors}.", words::counted(nodes, "node"))];
         if self.teams.len() == 1 && !self.redesign.has_queues {
             lines[0] += " If a column of the log says whose each job is, name it with --team.";
         }
@@ -42,7 +42,7 @@ impl Plan<'_> {
         let later = words::counted(self.roster.len(), "job");
         lines.push(match self.redesign.split {
             Some(split) => format!(
-                "Tried {designs} on the log's first {earlier}. The figures are from the {later} submitted from {} on.",
+                "Tried {designs} on the log's first {earlier}. The figures are from its last {later}, which begin {} in.",
                 words::duration((split - Time::ZERO).seconds())
             ),
             None => format!("Tried {designs}. All {later} come at once, so the figures are from the jobs that the plan is fitted to."),
@@ -90,11 +90,18 @@ impl Plan<'_> {
             Some(lost) if lost > 0.0 => {
                 format!("Jobs that never finish: {}. Any warning above says why.", words::number(lost))
             }
+            _ if self.too_large > 0 => {
+                format!(
+                    "No job is lost, but for {} of the log that no node can hold.",
+                    words::counted(self.too_large, "job")
+                )
+            }
             _ => "No job is lost.".into(),
         });
+        lines.extend(self.timeouts_for_lack_of_nodes());
         if !self.keeps_baseline() {
             let sentences = losses::sentences(&pick.effect.harm, &self.roster, self.objective.tolerance);
-            lines.push(format!("Beside {name}, {}", sentences.replacen("It", "it", 1)));
+            lines.push(format!("Compared with {name}, {}", sentences.replacen("It", "it", 1)));
         }
         if self.passed_over > 0 {
             let designs = words::counted(self.passed_over, "design");
@@ -128,6 +135,17 @@ impl Plan<'_> {
         asked.filter_map(miss).collect()
     }
 
+    /// A sentence for a plan without a topology, if it has a timeout for every tenth job or more.
+    fn timeouts_for_lack_of_nodes(&self) -> Option<String> {
+        let timeouts = mean_total(&flat(Metric::Timeouts), &self.pick().readings)?;
+        (!self.pick().design?.has_topology() && timeouts * 10.0 >= self.roster.len() as f64).then(|| {
+            format!(
+                "It has {} timeouts. Without a topology, a job can get quota while no node has room, and is then queued again.",
+                words::number(timeouts)
+            )
+        })
+    }
+
     fn at_higher_load(&self) -> String {
         let Some(run) = &self.at_higher_load else {
             return format!(
@@ -156,24 +174,23 @@ impl Plan<'_> {
             ))];
         }
         let (queues, configuration) = (QUEUES.name, CONFIGURATION.name);
-        let mut steps = vec![format!(
+        let labels = Vec::from_iter(
+            self.flavors.list.iter().flat_map(|flavor| &flavor.label).map(|(key, value)| format!("{key}={value}")),
+        );
+        let mut steps = Vec::new();
+        if !labels.is_empty() {
+            let labels = words::some_of(labels).replace('`', "'");
+            steps.push(format!("Check that your nodes have the labels that the flavors select: {labels}."));
+        }
+        steps.push(format!(
             "Run `kubectl apply -f {configuration}`, restart Kueue with `kubectl -n kueue-system rollout restart deployment/kueue-controller-manager`, and wait until it is ready."
-        )];
+        ));
         if self.redesign.has_queues {
             steps.push(
                 "Let your queues run empty, and delete the objects that the plan changes or removes: a LocalQueue cannot \
                  move to another ClusterQueue, nor a flavor to another topology."
                     .into(),
             );
-        }
-        let labels = Vec::from_iter(
-            self.flavors.list.iter().flat_map(|flavor| &flavor.label).map(|(key, value)| format!("{key}={value}")),
-        );
-        if !labels.is_empty() {
-            steps.push(format!(
-                "Check that your nodes have the labels that the flavors select: {}.",
-                words::some_of(labels).replace('`', "'")
-            ));
         }
         steps.push(format!("Run `kubectl apply -f {queues}`."));
         let in_default = self.teams.iter().any(|team| team.namespace == DEFAULT_NAMESPACE);

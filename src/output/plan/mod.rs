@@ -14,10 +14,9 @@ use crate::experiment::plan::{Choice, Plan};
 const MOST_CHANGES: usize = 20;
 
 impl Plan<'_> {
-    /// `name` is the scenario's.
-    pub fn document(&self, name: &str) -> Document {
+    pub fn document(&self) -> Document {
         let mut document = Document::default();
-        document.add(Topic::Context, self.heading(name));
+        document.add(Topic::Context, self.heading());
         document.add(Topic::Answer, Block::headline(self.finding()));
         document.add(Topic::Verdicts, self.choices_table());
         document.attach(self.choices_in_words());

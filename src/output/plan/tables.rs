@@ -2,6 +2,7 @@
 
 use super::files::TEAMS;
 use super::finding::total;
+use crate::experiment::Loss;
 use crate::experiment::estimate::Estimate;
 use crate::experiment::plan::{Choice, Plan};
 use crate::experiment::tune::PairedRun;
@@ -16,11 +17,6 @@ const BAR: f64 = 20.0;
 pub(super) const FIGURES: [Metric; 6] =
     [Metric::DelayMean, Metric::DelayMeanByWork, Metric::DelayP95, Metric::Lost, Metric::Preemptions, Metric::Timeouts];
 
-/// A group's figure under the choice.
-fn of_group(choice: &Choice, group: usize, metric: Metric) -> Option<f64> {
-    choice.effect.harm.groups.get(group)?[metric].means().map(|(baseline, by)| baseline + by)
-}
-
 impl Plan<'_> {
     pub(super) fn choices_table(&self) -> TextTable {
         let rows = self.shown();
@@ -30,13 +26,9 @@ impl Plan<'_> {
             table.figure(title(metric), |choice| total(metric, &choice.readings));
         }
         if self.teams.len() > 1 {
-            table.figure("worst team's delay", |choice| {
-                let delays =
-                    self.roster.queue_groups().filter_map(|team| of_group(choice, team.index, Metric::DelayMean));
-                words::or_dash(delays.reduce(f64::max), words::duration)
-            });
+            table.figure("worst team's delay", |it| words::or_dash(it.worst_team_delay(&self.roster), words::duration));
         }
-        table.text(format!("hurts, beside {}", self.baseline().role.word()), |choice| {
+        table.text(format!("hurts, against {}", self.baseline().role.word()), |choice| {
             match losses::hurt(&choice.effect.harm, &self.roster).len() {
                 _ if choice.design == self.baseline().design => String::new(),
                 0 => "nobody".into(),
@@ -48,7 +40,7 @@ impl Plan<'_> {
             seeds => format!("as means over {seeds} seeds from {}", self.first_seed),
         };
         table.finish(format!(
-            "The best designs on the earlier part of the log. Their figures are from the later part, {seeds}."
+            "These designs were chosen on the earlier part of the log, and measured on the later part, {seeds}."
         ))
     }
 
@@ -78,7 +70,7 @@ impl Plan<'_> {
         let baseline = if self.keeps_baseline() { self.pick() } else { self.baseline() };
         for choice in [baseline].into_iter().chain(self.shown().into_iter().filter(|it| it.design != baseline.design)) {
             table.figure(choice.role.word(), |(team, _)| {
-                let delay = words::or_dash(of_group(choice, team.index, Metric::DelayMean), words::duration);
+                let delay = words::or_dash(choice.of_group(team.index, Metric::DelayMean), words::duration);
                 let growth = losses::growth(&choice.effect.harm.groups[team.index][Metric::DelayMean]);
                 growth
                     .filter(|_| choice.design != baseline.design)
@@ -88,10 +80,14 @@ impl Plan<'_> {
         if rows.iter().any(|(_, real)| real.is_some()) {
             table.figure("real wait", |(_, real)| words::or_dash(*real, words::duration));
             table.figure("plan's wait", |(team, _)| {
-                words::or_dash(of_group(self.pick(), team.index, Metric::WaitMean), words::duration)
+                words::or_dash(self.pick().of_group(team.index, Metric::WaitMean), words::duration)
             });
         }
-        table.column(ColumnKind::Verdict, "", |(team, _)| if harm.hurts(team.index) { "hurt" } else { "" });
+        table.text("hurt by the plan", |(team, _)| {
+            let loss = harm.clear_losses().find(|loss| loss.group == team.index);
+            let growth = |loss: &Loss| losses::growth(&loss.contrast).unwrap_or_else(|| "grows".into());
+            loss.map_or_else(String::new, |loss| format!("{} {}", title(loss.metric), growth(loss)))
+        });
         TextTable { whole_in: Some(TEAMS.name), ..table.finish("Each team's mean delay under each design.") }
     }
 
@@ -138,7 +134,10 @@ impl Plan<'_> {
         }
         table.text("to try it", |row| row.1.clone());
         (rows.len() > 1).then(|| {
-            table.finish(format!("Changes outside Kueue, each tried on top of the plan, on seed {}.", self.first_seed))
+            let seed = self.first_seed;
+            table.finish(format!(
+                "Changes outside Kueue, each tried on top of the plan, on seed {seed}. Compare pick.yaml with and without one to see whom it hurts."
+            ))
         })
     }
 }

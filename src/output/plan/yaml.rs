@@ -41,7 +41,7 @@ impl Plan<'_> {
         let note = match self.redesign.has_configuration {
             true => "This is your whole Configuration, with the plan's changes made.",
             false => {
-                "This replaces Kueue's whole Configuration. If you have changed yours, copy only the commented sections."
+                "This replaces Kueue's whole Configuration. If you have changed yours, copy only the sections that have a comment above them."
             }
         };
         let metadata = json!({"name": "kueue-manager-config", "namespace": "kueue-system"});
