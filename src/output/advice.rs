@@ -66,8 +66,9 @@ fn one_in_words(change: &Override) -> String {
         },
         (["kueue", "multiKueue", "dispatcherName"], _) => format!("use the dispatcher {value}"),
         (["release"], _) => format!("run Kueue {value}"),
+        (["capacity", flavor], "0") => format!("give up the quota and nodes of “{flavor}”"),
         (["capacity"], _) => format!("have {value} times today's quota and nodes"),
-        (["capacity", flavor], _) => format!("have {value} times today's quota and nodes of {flavor}"),
+        (["capacity", flavor], _) => format!("have {value} times today's quota and nodes of “{flavor}”"),
         (["size", pool], _) if let Ok(nodes) = value.parse() => {
             format!("have {} in the pool “{pool}”", words::counted(nodes, "node"))
         }

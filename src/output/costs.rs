@@ -46,7 +46,12 @@ impl<'a> Costs<'a> {
     /// With no `variant`, only the baseline's costs are shown.
     pub fn table(self, variant: Option<&str>) -> TextTable {
         let titles = ["baseline".into(), variant.unwrap_or_default().to_owned().into(), "difference".into()];
-        self.titled("Cost by team.", "queue", if variant.is_some() { &titles } else { &titles[..1] })
+        let wide = " These intervals are wide, since they allow for all the figures that are judged together.";
+        self.titled(
+            &format!("Cost by team.{}", if variant.is_some() { wide } else { "" }),
+            "queue",
+            if variant.is_some() { &titles } else { &titles[..1] },
+        )
     }
 
     fn titled(self, caption: &str, queue: &'static str, titles: &[Cell]) -> TextTable {

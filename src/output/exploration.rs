@@ -64,7 +64,10 @@ impl Exploration<'_> {
             let (seeds, delays) = (words::counted(group.seeds, "seed"), words::counted(changed.len(), "delay"));
             document.add(Topic::Findings, format!("Broken on {seeds}: {}", expectations[group.expectation].text));
             document.attach(Block::list("  ", [&group.judgement.why]));
-            document.attach(format!("Shrunk to seed {}, phase {} and {delays}", scenario.seed, scenario.phase));
+            document.attach(format!(
+                "Shrunk to the smallest case that fails: seed {}, phase {} and {delays}",
+                scenario.seed, scenario.phase
+            ));
             document.attach(Block::list("  ", changed.iter().map(|delay| self.describe(delay))));
             document.attach("Replay it with:".to_owned());
             document.attach(Block::Commands(vec![command]));

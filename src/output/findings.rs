@@ -34,12 +34,12 @@ pub fn add_of_comparison(document: &mut Document, comparison: &Comparison) {
         let cases = variants.iter().take(MOST_VARIANTS).filter_map(|runs| {
             let (finding, variant, seed) = runs[0];
             let seeds = match sweep.seeds {
-                1 => String::new(),
-                all => format!(" on {} of {all} seeds; on seed {seed}", runs.len()),
+                1 => "It".into(),
+                all => format!("It shows in {} of {all} runs. On seed {seed} it", runs.len()),
             };
             let (name, affected) = (&sweep.variants[variant].name, words::counted(finding.affected, "workload"));
             let case = sentence(finding.cases.first()?).in_run(variant, seed);
-            Some(prose![format!("Under {name}{seeds}, {affected}. "), case])
+            Some(prose![format!("Under {name}: {seeds} affects {affected}. "), case])
         });
         let under = match variants.len() == sweep.variants.len() {
             true => "every variant".into(),
@@ -82,6 +82,10 @@ fn remedy(remedy: Remedy) -> &'static str {
             "Try preemption on the manager and none on the workers, with no more quota on the manager than the workers \
              have left for it. An urgent job that is submitted straight to a worker would then have to wait."
         }
+        Remedy::NoEvictionWhileLost => {
+            "The manager itself evicted it during the outage, and could not stop it, so a longer `workerLostTimeout` \
+             does not help. Try no preemption on the manager, and a `timeout` there that outlasts the outage."
+        }
         Remedy::SmallerPods => "Try smaller pods, or a priority that lets it preempt small workloads.",
     }
 }
@@ -96,7 +100,7 @@ pub fn title(kind: FindingKind) -> &'static str {
         FindingKind::PreemptedForNothing => "Preempted for a job that ran elsewhere",
         FindingKind::RanTwice => "Run twice after a worker was lost",
         FindingKind::WorkerAskedLate => "Waited while a worker with room was not asked",
-        FindingKind::StatusRefused => "The manager cannot follow a Job that began afresh",
+        FindingKind::StatusRefused => "The manager cannot follow a Job that restarted on a worker",
         FindingKind::Starvation => "Starvation",
         FindingKind::StockedOutFlavor => "Returns to a stocked-out flavor",
         FindingKind::GangDeadlock => "Gangs deadlocked on nodes",
@@ -119,7 +123,7 @@ fn usual_advice(kind: FindingKind) -> &'static str {
             "Try a requeueAfter for a check that answers Retry, or a backoffLimitCount for timeouts."
         }
         FindingKind::Starvation => {
-            "Try StrictFIFO, preemption or, if those ahead of it keep timing out, the other `timestamp`."
+            "If those ahead of it keep timing out, try the other `timestamp`. If not, try StrictFIFO or preemption."
         }
         FindingKind::StockedOutFlavor => "Try another order of flavors, or no quota for that flavor while it is out.",
         FindingKind::WaitingSlice => "Try a largest size that fits the quota of the flavor in which the job starts.",

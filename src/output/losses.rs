@@ -65,7 +65,7 @@ pub fn column(losses: &[&Loss], roster: &WorkloadGroups) -> String {
 
 /// A requirement as it was written, or in words if it is the one that `tune` and `plan` add.
 pub fn requirement(text: &str) -> &str {
-    if text == "lost<=baseline" { "no more jobs lost" } else { text }
+    if text == "lost<=baseline" { "no more jobs lost than in the baseline" } else { text }
 }
 
 pub fn tolerance(tolerance: Tolerance) -> String {

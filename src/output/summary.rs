@@ -20,7 +20,9 @@ const FORMAT_VERSION: u32 = 1;
 pub fn release_note(release: Release) -> Option<String> {
     if release > Release::RECORDED {
         let recorded = Release::RECORDED;
-        return Some(format!("What Kueue v{release} changed from v{recorded} is read from its source, not recorded."));
+        return Some(format!(
+            "What Kueue v{release} changed from v{recorded} is taken from its source code, and was not checked on a real cluster."
+        ));
     }
     (release < Release::RECORDED).then(|| {
         format!(

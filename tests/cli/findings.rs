@@ -178,7 +178,7 @@ workloads: [{name: a}, {name: b}, {name: whole, submit: 2m, requests: {nvidia.co
     sandbox
         .run("run s.yaml")
         .exits(0)
-        .prints("scattered among them. Over the run that stranded 4.2 gpu-h")
+        .prints("scattered over the nodes. Over the run that stranded 4.2 gpu-h")
         .prints("placement=pack");
     assert_eq!(findings(&sandbox, "s.yaml --set placement=pack"), [] as [Value; 0]);
 }

@@ -262,6 +262,22 @@ fn copies_that_time_out_on_a_worker_that_never_returns_do_not_keep_the_run_going
 }
 
 #[test]
+fn a_job_that_the_manager_preempts_on_a_lost_worker_is_not_blamed_on_the_lost_timeout() {
+    let urgent = "  - {name: urgent, submit: 70m, pods: 9, priority: 100, runtime: 5m}";
+    let sandbox = fleet(&format!("{ON_EAST}\n{urgent}\nevents: [{{at: 65m, disconnect: east, for: 2h}}]"));
+    edit(&sandbox, "west.yaml", "nominalQuota: 8", "nominalQuota: 9");
+    edit(&sandbox, "s.yaml", "cluster: west, pods: 8", "cluster: west, pods: 9");
+    let preempts = "namespaceSelector: {}, preemption: {withinClusterQueue: LowerPriority},";
+    edit(&sandbox, "manager.yaml", "namespaceSelector: {},", preempts);
+    let command = "run s.yaml --out out --set workerLostTimeout=3h";
+    sandbox.run(command).exits(0).prints("a longer `workerLostTimeout` does not help");
+
+    edit(&sandbox, "manager.yaml", "LowerPriority", "Never");
+    sandbox.run(command).exits(0);
+    assert!(!findings(&sandbox).contains(&"ran_twice".into()));
+}
+
+#[test]
 fn a_job_that_leaves_a_lost_worker_keeps_the_last_checkpoint_before_the_cut() {
     let sandbox = fleet(&format!("{ON_EAST}\nevents: [{{at: 65m, disconnect: east}}]"));
     let timeline = run(&sandbox, "");

@@ -70,10 +70,10 @@ workloads: [{requests: {cpu: 1}, runtime: 1m, startup: [5m, 5m, 5m, 1s]}]";
 }
 
 #[test]
-fn says_when_nothing_meets_the_constraints_and_shows_the_nearest() {
+fn says_when_nothing_meets_the_requirements_and_shows_the_nearest() {
     let sandbox = flaky_backlog();
     let output = sandbox.run("tune s.yaml --require 'wait_p95<=1s' --budget 40 --out t").exits(0);
-    assert!(!output.prints("meets the constraints. The nearest is").stdout.contains("Configuration"));
+    assert!(!output.prints("meets the requirements. The nearest is").stdout.contains("Configuration"));
     assert!(sandbox.csv("t/tuning.csv").iter().all(|row| row["meets_constraints"] == "false"));
 }
 

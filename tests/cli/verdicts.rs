@@ -154,6 +154,6 @@ variants: {{swap: {{'ClusterQueue/main.quota[default][cpu]': 1, 'ClusterQueue/ot
         cluster_queue("other", 1)
     );
     let sandbox = Sandbox::with("s.yaml", one_queue(2) + &rest);
-    sandbox.run("compare s.yaml --out o").exits(0).prints("The nearest is swap, and it hurts queue main");
+    sandbox.run("compare s.yaml --out o").exits(0).prints("swap is a trade-off, and it hurts queue main");
     assert_eq!(figure(&sandbox.csv("o/comparison.csv")[1], "paired_wait_mean_diff"), 0.0);
 }

@@ -40,6 +40,8 @@ struct Sent {
     asked_late: SmallVec<[(WorkerId, Time, bool); 1]>,
     /// The workers that the manager gave up while the job was there.
     given_up: SmallVec<[WorkerId; 1]>,
+    /// Whether the manager left a lost worker for a reason of its own, such as a preemption.
+    was_evicted_while_lost: bool,
     /// The workers on which the job is running or has succeeded, each with whether it has succeeded.
     runs: SmallVec<[(WorkerId, bool); 2]>,
     second_run: Option<SecondRun>,
@@ -118,8 +120,9 @@ impl<'s> FleetFindings<'s> {
             }
             EventKind::Evicted { reason, .. } => {
                 let Some(sent) = self.jobs.get_mut(&job) else { return };
-                let winner = sent.winner.take().map(|(worker, _)| worker);
-                sent.given_up.extend(winner.filter(|&worker| self.is_lost[worker]));
+                let lost = sent.winner.take().map(|(worker, _)| worker).filter(|&worker| self.is_lost[worker]);
+                sent.given_up.extend(lost);
+                sent.was_evicted_while_lost |= lost.is_some() && *reason != Eviction::AdmissionCheck;
                 sent.sent_back.take_if(|_| *reason != Eviction::AdmissionCheck);
             }
             EventKind::Finished(_) | EventKind::Deleted => {
@@ -192,7 +195,7 @@ impl<'s> FleetFindings<'s> {
             Note::StatusRefused { workload, worker } => {
                 let worker = self.name(worker);
                 log.flag(FindingKind::StatusRefused, 0, time, &[workload], |names| {
-                    let why = format!("'s Job on {worker} began afresh, so Kubernetes refused its status on the manager, which did not see it run or end");
+                    let why = format!("'s Job on {worker} restarted, so Kubernetes refused its status on the manager, which did not see it run or end");
                     prose![&names[0], why]
                 });
             }
@@ -280,6 +283,7 @@ impl<'s> FleetFindings<'s> {
                 format!(" {first} on {lost}, which the manager had lost, and ran a second time on {other} for {twice}")
             ]
         });
+        log.advise(FindingKind::RanTwice, job, sent.was_evicted_while_lost.then_some(Remedy::NoEvictionWhileLost));
     }
 
     pub fn finish(self, end: Time, log: &mut Log) {

@@ -106,7 +106,7 @@ impl<'s> Fragmentation<'s> {
                 let shape = self.scenario.shape_of(workload);
                 let why = placement::misfit(self.scenario, shape, flavor, TopologyFailure::NoRoom(shortfall));
                 let long = duration(wait.scattered.seconds());
-                prose![&names[0], " waited ", long, " while the nodes had enough free in all; at first ", why]
+                prose![&names[0], " waited ", long, " although enough was free in total; at first ", why]
             });
             let needs_one_domain = shortfall.required.is_some() && shortfall.pods > 1;
             log.advise(FindingKind::Fragmentation, workload, (!needs_one_domain).then_some(Remedy::SmallerPods));
@@ -138,7 +138,7 @@ impl<'s> Fragmentation<'s> {
                     0 => String::new(),
                     count => format!(", with {}", counted(count, "timeout")),
                 };
-                let why = "the nodes had enough free in all, but it was scattered among them";
+                let why = "enough was free in total, but it was scattered over the nodes";
                 prose![&names[0], format!(" had no node for a pod for {long}{timeouts}: {why}{in_all}")]
             });
             log.advise(FindingKind::Fragmentation, workload, Some(remedy));

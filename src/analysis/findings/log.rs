@@ -75,6 +75,8 @@ pub enum Remedy {
     ManagerTimeout,
     /// The manager should preempt, and not its workers.
     ManagerPreemption,
+    /// The manager itself evicted the job while its worker was cut off, so `workerLostTimeout` has no bearing.
+    NoEvictionWhileLost,
 }
 
 pub struct Log<'s> {

@@ -89,7 +89,7 @@ fn list_changes(comparison: &Comparison, variant: usize, is_gain: bool) -> Strin
 fn answer(comparison: &Comparison, variant: usize, leads: bool) -> Vec<String> {
     let (name, roster, order) = (comparison.name(variant), &comparison.sweep.roster, order(comparison, variant));
     let [gains, costs] = [true, false].map(|is_gain| list_changes(comparison, variant, is_gain));
-    let gains = if gains.is_empty() { "gains for some teams".into() } else { gains };
+    let gains = if gains.is_empty() { "gains for some jobs".into() } else { gains };
     let losers = losses::list(&losses::hurt(&comparison.rows[variant].harm, roster), roster);
     let once = on_one_seed(comparison);
     let keep = leads.then(|| format!("keep the settings as they are: {once}no variant does better than the baseline."));
@@ -99,11 +99,17 @@ fn answer(comparison: &Comparison, variant: usize, leads: bool) -> Vec<String> {
         }
         Verdict::Better => (None, format!("{name} does better than the baseline, with {gains}.")),
         Verdict::TradeOff => {
-            let price = if costs.is_empty() { "some jobs pay for it".into() } else { format!("also {costs}") };
+            // The sentence leads with the weightiest change, so that a gain of seconds does not hide a loss of hours.
+            let effects = match comparison.changes(variant).first() {
+                _ if costs.is_empty() => format!("{gains}, but some jobs pay for it"),
+                Some(weightiest) if !weightiest.is_gain => format!("{costs}, in return for {gains}"),
+                _ => format!("{gains}, but also {costs}"),
+            };
             let hurts = if losers.is_empty() { losers } else { format!(", and it hurts {losers}") };
+            let others = if comparison.rows.len() > 2 { "No variant is simply better than the baseline. " } else { "" };
             (
-                Some(format!("{once}if you {order}, you get {gains}, but {price}.")),
-                format!("No variant is simply better than the baseline. The nearest is {name}{hurts}."),
+                Some(format!("{once}if you {order}, you get {effects}.")),
+                format!("{others}{name} is a trade-off{hurts}."),
             )
         }
         Verdict::NothingFinishes => (keep, format!("Under {name} no workload finishes.")),
@@ -161,7 +167,7 @@ fn no_difference(comparison: &Comparison) -> String {
     const UNCLEAR: &str = "There is no clear difference between any variant and the baseline";
     let variants = || 1..comparison.rows.len();
     if variants().is_empty() {
-        "Every variant is the same as the baseline, so there is no difference at all.".into()
+        "There is nothing to compare, since no variant differs from the baseline. Its figures follow.".into()
     } else if is_unexercised(comparison) {
         NOT_EXERCISED.into()
     } else if variants().all(|variant| comparison.verdict(variant) == Verdict::Identical) {

@@ -190,12 +190,14 @@ pub fn winners(comparison: &Comparison, most_groups: usize) -> Option<TextTable>
         Verdict::TooFewSeeds => "",
         _ if harm.hurts(group) => "hurt",
         Verdict::Better => "wins",
-        Verdict::Worse => "loses",
+        Verdict::Worse => "loses, but is not hurt",
         other => other.word(),
     });
     let count = |paired| words::or_dash(row.mean(Measure::Paired(paired)), words::number);
     let (name, sooner, later) = (comparison.name(variant), count(Paired::StartedSooner), count(Paired::StartedLater));
-    Some(table.finish(format!("Who wins and who loses under {name}: {sooner} start sooner, and {later} later.")))
+    Some(table.finish(format!(
+        "Who wins and who loses under {name}: on average, {sooner} jobs start sooner, and {later} later."
+    )))
 }
 
 /// Keeps `most` groups, in their original order: first the groups that are hurt, then those whose delay or wait changes

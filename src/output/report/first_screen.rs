@@ -132,6 +132,8 @@ impl Picture {
         let changes = harm.changes(WHOLE_CLUSTER);
         let mut metrics = [Metric::Lost, Metric::DelayMean].into_iter().chain(JUDGED);
         let deciding = metrics.find(|&metric| changes.iter().any(|change| change.measure == Measure::Flat(metric)));
+        // To deactivate a job that could never have run is no loss.
+        let deciding = deciding.filter(|&metric| metric != Metric::Deactivated);
         let metric = hurt.first().map(|loss| loss.metric).or(deciding).unwrap_or(Metric::DelayMean);
         let mut groups = Vec::from_iter(roster.queue_groups().map(|queue| queue.index));
         if groups.len() == 1 {

@@ -93,14 +93,14 @@ impl Tuned<'_> {
                 false => ("tried", ""),
             };
             return (
-                format!("No setting that was {which} meets the constraints. The nearest is {name}.{advice}"),
+                format!("No setting that was {which} meets the requirements. The nearest is {name}.{advice}"),
                 None,
             );
         }
         let keep = "Keep the baseline: no setting that was tried does";
         match pick.point {
             None if self.every_finalist_missed() => {
-                let why = "the best settings missed a constraint when they were run again. A larger --budget would check others.";
+                let why = "the best settings missed a requirement when they were run again. A larger --budget would check others.";
                 (format!("Keep the baseline for now: {why}"), None)
             }
             None if self.objective.is_cautious => {
@@ -159,7 +159,7 @@ impl Tuned<'_> {
         let difference = self.pick().less(baseline);
         let shown = self.gap(self.pick(), baseline).text;
         match difference.side(self.pick().fresh.is_empty()) {
-            _ if !baseline.meets() => Some("The baseline does not meet the constraints.".into()),
+            _ if !baseline.meets() => Some("The baseline does not meet the requirements.".into()),
             _ if difference.mean().is_none() => None,
             Side::Unclear => Some(format!("It shows no clear difference from the baseline ({shown}).")),
             _ => Some(format!("Against the baseline, the {} changes by {shown}{}.", self.plain_goal(), self.period())),

@@ -76,8 +76,8 @@ impl Tuned<'_> {
             Goal::Figure(_) | Goal::Delays => {
                 format!("the {goal}{} goes from {} to {new}", self.period(), value(self.baseline_rank())?)
             }
-            Goal::Setting(..) => format!("that is the {amount} that was found to meet the requirements"),
-            _ => format!("{new} is the {end} {goal} that was found to meet the requirements"),
+            Goal::Setting(..) => format!("of those tried, that is the {amount} that meets the requirements"),
+            _ => format!("of those tried, {new} is the {end} {goal} that meets the requirements"),
         };
         Some(format!("{}: {effect}.", words::capitalized(&order)))
     }

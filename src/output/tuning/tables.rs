@@ -68,7 +68,7 @@ impl Tuned<'_> {
             table.figure(column.0, |(_, trial)| self.cell(column, trial.readings()));
         }
         table.figure(GAP, |&(rank, trial)| if rank == 0 { "".into() } else { self.gap(trial, pick) });
-        table.column(ColumnKind::Verdict, "constraints", |(_, trial)| match trial.meets() {
+        table.column(ColumnKind::Verdict, "requirements", |(_, trial)| match trial.meets() {
             true => "met",
             false if self.objective.shortfall(trial.readings()) == 0.0 => "missed in the search",
             false => "missed",
@@ -105,7 +105,7 @@ impl Tuned<'_> {
             let show = |mean| self.show(total, mean);
             table.figure(total_title(total), |(_, trial, _)| words::or_dash(mean_total(total, &trial.searched), show));
         }
-        table.column(ColumnKind::Verdict, "constraints", |&(rank, trial, _)| match trial.meets() {
+        table.column(ColumnKind::Verdict, "requirements", |&(rank, trial, _)| match trial.meets() {
             true if rank == 0 => "met: the pick",
             true => "met",
             false if self.objective.shortfall(&trial.searched) == 0.0 => "missed on fresh seeds",

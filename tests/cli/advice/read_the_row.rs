@@ -179,7 +179,7 @@ fn check_terminal(stdout: &str, rows: &[Row], groups: &[Row]) {
             let label = match (group["hurt"].as_str(), group["verdict"].as_str()) {
                 ("true", _) => "hurt",
                 (_, "better") => "wins",
-                (_, "worse") => "loses",
+                (_, "worse") => "loses, but is not hurt",
                 (_, verdict) => verdict,
             };
             assert_eq!(printed["label"], label, "{printed:?}");

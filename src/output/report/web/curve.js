@@ -43,7 +43,7 @@ export const curveChart = ({ points, titles, across, top, goal, is_one_line }) =
     ]),
     svg("path", { class: "nominal goal", d: `M${margin} ${y(goal[0])}H${width}` }),
     text(margin - 6, y(goal[0]) + 4, goal[1], "end", "strong"),
-    text(isRight ? margin + 2 : width - 2, y(goal[0]) - 6, "goal", isRight ? "start" : "end", "strong"),
+    text(isRight ? margin + 2 : width - 2, y(goal[0]) - 6, "required", isRight ? "start" : "end", "strong"),
     is_one_line && svg("path", { class: "line trend", d: `M${placed.map(({ x, y }) => `${x} ${y}`).join("L")}` }),
     placed.map(mark),
     pick && [

@@ -13,7 +13,7 @@ const BAR_SIGN = 8;
 const VERDICT_TONES = new Map(
   Object.entries({
     good: ["better", "wins", "met", "met: the pick", "met, within the noise"],
-    mixed: ["trade-off", "loses", "missed in the search", "missed on fresh seeds"],
+    mixed: ["trade-off", "loses, but is not hurt", "missed in the search", "missed on fresh seeds"],
     bad: ["worse", "nothing finishes", "hurt", "missed", "missed, within the noise"],
   }).flatMap(([tone, verdicts]) => verdicts.map((verdict) => [verdict, tone])),
 );
