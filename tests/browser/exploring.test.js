@@ -46,6 +46,7 @@ const withRacks = (name, nodes, rest) =>
  */
 const rackDetails = async (page, row, from, to) => {
   await zoomTo(page, from, to);
+  await page.mouse.move(0, 0);
   await page.locator("#racks-chart .plot").hover({ position: { x: 500, y: 10 + 20 * row } });
   return page.innerText("#tip");
 };

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { lanes, open, results, seconds } from "./support.js";
+import { IN_CHROMIUM, lanes, open, results, seconds } from "./support.js";
 
 const comparison = results("compare", "scenarios/stock-out.yaml", "--seeds", "3");
 
@@ -58,7 +58,7 @@ test("keys zoom, move in time, and open a workload", async (t) => {
   assert.match(await page.innerText("#history"), /queued.*running.*ended \(Finished\)/s);
 });
 
-test("a tap gives details that stay, and a swipe zooms", async (t) => {
+test("a tap gives details that stay, and a swipe zooms", { skip: !IN_CHROMIUM }, async (t) => {
   const page = await open(t, comparison, { width: 400, touch: true });
   for (const [chart, details] of DETAILS) {
     await page.locator(`#${chart} .plot`).last().tap();

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { cells, csv, lanes, open, press, results, scratch, seconds, zoomTo } from "./support.js";
+import { back, cells, csv, lanes, open, press, results, scratch, seconds, zoomTo } from "./support.js";
 
 const [TEAMS, JOBS, DAY] = [15, 40_000, 86_400];
 
@@ -65,8 +65,7 @@ test("each workload that a finding names is a link to its timeline", async (t) =
       assert.deepEqual(await lanes(page), [name]);
       const box = await page.locator(".lane").boundingBox();
       assert.ok(box && box.y > 0 && box.y < 800, "it is in view");
-      await page.goBack();
-      assert.equal(new URL(page.url()).hash, fragment);
+      assert.equal(await back(page), fragment);
       await page.locator("#history h3").waitFor({ state: "detached" });
     }
   }

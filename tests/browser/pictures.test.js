@@ -6,7 +6,7 @@ import { mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import axe from "axe-core";
-import { cells, csv, open, results, scratch, seconds } from "./support.js";
+import { cells, csv, IN_CHROMIUM, open, results, scratch, scrollsSideways, seconds } from "./support.js";
 
 /** @param {string} command */
 const of = (command) => results(...command.split(" "));
@@ -47,7 +47,7 @@ for (const [kind, folder] of Object.entries(REPORTS)) {
     for (const [colorScheme, paper] of /** @type {const} */ ([
       ["light", "rgb(255, 255, 255)"],
       ["dark", "rgb(20, 23, 29)"],
-    ])) {
+    ]).slice(0, IN_CHROMIUM ? 2 : 1)) {
       await page.emulateMedia({ colorScheme });
       assert.equal(await page.evaluate(() => getComputedStyle(document.body).backgroundColor), paper);
       const found = "axe.run().then(({ violations }) => violations.map(({ id, nodes }) => id + ': ' + nodes[0].html))";
@@ -55,7 +55,7 @@ for (const [kind, folder] of Object.entries(REPORTS)) {
     }
     await page.setViewportSize({ width: 400, height: 800 });
     await page.evaluate(() => new Promise(requestAnimationFrame));
-    assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 400);
+    assert.equal(await scrollsSideways(page), false);
   });
 }
 
@@ -144,7 +144,7 @@ test("a plan draws each team's demand, and its charts begin with the later part"
     told.map(([name, words]) => [name, ...(words.match(/\d[\d,.]*\d|\d/g) ?? [])]),
     table.map((row) => row.slice(0, -1)),
   );
-  const split = seconds(String(/submitted from (\S+) on/.exec(await page.innerText("#context"))?.[1]));
+  const split = seconds(String(/which begin (\S+) in/.exec(await page.innerText("#context"))?.[1]));
   assert.ok(Math.abs(seconds(await page.inputValue("#from")) / split - 1) < 0.05);
 });
 

@@ -6,7 +6,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import axe from "axe-core";
-import { cells, csv, lanes, open, results, zoomTo } from "./support.js";
+import { cells, csv, IN_CHROMIUM, lanes, open, results, scrollsSideways, zoomTo } from "./support.js";
 
 const attempts = results("run", "tests/browser/attempts.yaml");
 const REPORTS = {
@@ -50,7 +50,9 @@ const cutOff = (page) =>
         return (
           box.left < frame.left - 1 ||
           box.right > frame.right + 1 ||
-          (node instanceof HTMLElement && node.scrollWidth > node.clientWidth + 1)
+          (node instanceof HTMLElement &&
+            getComputedStyle(node).display !== "inline" &&
+            node.scrollWidth > node.clientWidth + 1)
         );
       })
       .map((node) => node.outerHTML.slice(0, 200)),
@@ -72,7 +74,7 @@ for (const [kind, folder] of Object.entries(REPORTS)) {
               .length,
         );
       assert.equal(strays, 0, "each row's cells stand side by side");
-      assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), width);
+      assert.equal(await scrollsSideways(page), false);
     }
   });
 
@@ -91,7 +93,7 @@ for (const [kind, folder] of Object.entries(REPORTS)) {
     }
   });
 
-  test(`a printed ${kind} has every cell of every table, and all of each chart`, async (t) => {
+  test(`a printed ${kind} has every cell of every table, and all of each chart`, { skip: !IN_CHROMIUM }, async (t) => {
     const page = await open(t, folder, { width: 1600 });
     const onScreen = await page.locator(".figures :is(th, td), .plot text").allTextContents();
     const pdf = await page.pdf({ format: "A4" });

@@ -15,6 +15,9 @@ import { chromium, firefox } from "playwright-core";
 const { KUEUE_SIM, CHROMIUM, FIREFOX } = process.env;
 assert.ok(KUEUE_SIM && CHROMIUM, "run these tests through .ci/report-check");
 
+/** In Firefox, Playwright has no touch screen, dark scheme or styles of paper, and loses a page that Back restores. */
+export const IN_CHROMIUM = !FIREFOX;
+
 const QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"];
 const browser = await (FIREFOX
   ? firefox.launch({ executablePath: FIREFOX, channel: "moz-firefox" })
@@ -76,6 +79,10 @@ export async function open(test, folder, { width = 1024, touch = false, fragment
 }
 
 /** @param {Page} page */
+export const scrollsSideways = (page) =>
+  page.evaluate(() => document.documentElement.scrollWidth > document.documentElement.clientWidth);
+
+/** @param {Page} page */
 export const lanes = (page) => page.locator(".lane a").allTextContents();
 
 /** @type {(page: Page, name: string) => Promise<void>} */
@@ -83,10 +90,26 @@ export const press = (page, name) => page.getByRole("button", { name, exact: tru
 
 /** @type {(page: Page, from: string, to: string) => Promise<void>} */
 export const zoomTo = async (page, from, to) => {
-  await page.fill("#from", from);
-  await page.fill("#to", to);
+  // Real keys, since Playwright's `fill` causes no `change` event in Firefox.
+  await page.fill("#from", "");
+  await page.locator("#from").pressSequentially(from);
+  await page.locator("#to").selectText();
+  await page.locator("#to").pressSequentially(to);
   await page.press("#to", "Tab");
 };
+
+/**
+ * Goes back within the page. Playwright's `goBack` waits in Firefox for a load that never comes.
+ * @param {Page} page
+ */
+export const back = (page) =>
+  page.evaluate(
+    () =>
+      new Promise((resolve) => {
+        addEventListener("popstate", () => resolve(location.hash), { once: true });
+        history.back();
+      }),
+  );
 
 /** @type {(page: Page, rows: string) => Promise<string[][]>} */
 export const cells = (page, rows) =>

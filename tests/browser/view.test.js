@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { cells, drawn, lanes, open, press, results, zoomTo } from "./support.js";
+import { back, cells, drawn, IN_CHROMIUM, lanes, open, press, results, zoomTo } from "./support.js";
 
 const stockOut = results("compare", "scenarios/stock-out.yaml", "--seeds", "3");
 const markup = results("compare", "tests/browser/markup.yaml");
@@ -30,13 +30,15 @@ test("Back and a link both give the view that was left", async (t) => {
   const [chosen, fragment] = [await whatIsShown(page), new URL(page.url()).hash];
   assert.ok(chosen.charts.every((chart, index) => chart !== first.charts[index]));
 
-  await page.goto("about:blank");
-  await page.goBack();
+  if (IN_CHROMIUM) {
+    await page.goto("about:blank");
+    await page.goBack();
+  } else await page.reload();
   await drawn(page);
   assert.deepEqual(await whatIsShown(page), chosen);
   assert.deepEqual(await whatIsShown(await open(t, stockOut, { fragment })), chosen);
 
-  while (new URL(page.url()).hash) await page.goBack();
+  while (await back(page));
   await page.waitForFunction(() => document.querySelectorAll("input:checked").length === 2);
   assert.deepEqual(await whatIsShown(page), first);
 });

@@ -77,7 +77,7 @@ const trackShapes = (track, index, x) => {
     outageBands(track.drawing.samples, x, 0, TRACK, track.lane.workers),
     barShapes(barsWithin(track.bars, [x.from, x.to]), x),
     evictions + backoffs > 0 &&
-      text(x.right + RIGHT, 18, `${evictions}${orMore} / ${backoffs}${orMore}`, "end", "setbacks"),
+      text(x.right + RIGHT - 2, 18, `${evictions}${orMore} / ${backoffs}${orMore}`, "end", "setbacks"),
   );
 };
 
@@ -260,7 +260,7 @@ export const drawTimeline = (view, stretch) => {
   /** @type {(label: Child, drawn: Child) => HTMLElement} */
   const cell = (label, drawn) =>
     html("td", {}, html("div", { class: gutter ? "beside" : "", style: `--gutter: ${gutter}px` }, label, drawn));
-  const heads = [text(width, 12, "evictions /", "end", "tally"), text(width, 24, "backoffs", "end", "tally")];
+  const heads = [text(width - 2, 12, "evictions /", "end", "tally"), text(width - 2, 24, "backoffs", "end", "tally")];
   const axis = cell(html("div"), plot(width, 30, "The time axis", timeLabels(x, 24), heads));
   const lines = rows.map(({ lane, tracks }, index) => {
     // The arrow keys and Enter reach every row, so the links need no tab stops.
