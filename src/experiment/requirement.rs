@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::estimate::Estimate;
+use super::estimate::{Estimate, Side};
 use crate::input::syntax::figure;
 use crate::input::{Diagnostic, Place};
 use crate::model::{Constraint, FigureValues, Scenario, SharedSort};
@@ -49,6 +49,13 @@ impl GroupResult {
     pub fn is_met(&self) -> bool {
         // A mean of equal numbers need not be that number to the last bit.
         self.relative_excess() <= 1e-9
+    }
+
+    /// Whether other seeds could put the mean on the other side of the bound.
+    pub fn is_within_noise(&self, exact: bool) -> bool {
+        self.excess.mean().is_some()
+            && self.excess.side(exact) == Side::Unclear
+            && self.excess.margin(exact) != Some(0.0)
     }
 }
 

@@ -3,7 +3,7 @@
 use super::document::{ColumnKind, TextTable};
 use super::junit::JunitCase;
 use super::units::show_figure;
-use crate::experiment::estimate::{Estimate, Side};
+use crate::experiment::estimate::Estimate;
 use crate::experiment::{GroupResult, Requirement, RequirementResult};
 use crate::model::{Figure, SharedSort};
 use crate::text::words;
@@ -91,9 +91,7 @@ impl Gate<'_> {
         table.figure("value", |(_, figure, group)| self.show(figure, group.value));
         table.figure("bound", |(_, figure, group)| self.show(figure, group.bound));
         table.column(ColumnKind::Verdict, "result", |(.., group)| {
-            let is_close = group.excess.mean().is_some() && group.excess.side(self.exact) == Side::Unclear;
-            let noise =
-                if is_close && group.excess.margin(self.exact) != Some(0.0) { ", within the noise" } else { "" };
+            let noise = if group.is_within_noise(self.exact) { ", within the noise" } else { "" };
             format!("{}{noise}", if group.is_met() { "met" } else { "missed" })
         });
         table.finish("Requirements, checked on the mean of the runs. One that covers several groups shows those that miss it, or else the closest.")

@@ -53,7 +53,15 @@ impl Tuned<'_> {
     /// The conclusion, a sentence to a line.
     pub(super) fn finding(&self) -> Vec<Prose> {
         let (answer, comment) = self.answer();
-        let lines = [self.plain_answer(), Some(answer), comment, self.range_note(), self.price(), self.turned_down()];
+        let lines = [
+            self.plain_answer(),
+            Some(answer),
+            comment,
+            self.close_call(),
+            self.range_note(),
+            self.price(),
+            self.turned_down(),
+        ];
         backtest::warning(&self.backtest).into_iter().chain(lines.into_iter().flatten().map(Prose::from)).collect()
     }
 
@@ -109,6 +117,22 @@ impl Tuned<'_> {
             None => (format!("{keep} better.{}", self.pool_sizes()), None),
             Some(_) => (format!("The pick is {name}.{}", self.amounts()), self.against_baseline()),
         }
+    }
+
+    /// A sentence about the first fixed bound that the pick meets so narrowly that other seeds might not.
+    fn close_call(&self) -> Option<String> {
+        let pick = Some(self.pick()).filter(|pick| pick.meets() && !pick.fresh.is_empty())?;
+        self.objective.requirements.iter().enumerate().find_map(|(index, each)| {
+            let Bound::Fixed(bound) = each.constraint.bound else { return None };
+            let result = self.objective.result(index, &pick.fresh);
+            let (name, group) = result.groups().into_iter().find(|(_, group)| group.is_within_noise(false))?;
+            let figure = each.constraint.figure.of_group(name);
+            let [mean, margin, bound] = [group.value.mean()?, group.value.margin(false)?, bound].map(|value| self.show(&figure, value));
+            Some(format!(
+                "That meets a requirement only within the noise: {figure} is {mean} ±{margin}, against a bound of {bound}. \
+                 To be sure of it, require a tighter bound or raise --budget."
+            ))
+        })
     }
 
     /// A sentence about a finalist that looks better than the baseline, though not clearly.
