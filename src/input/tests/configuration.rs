@@ -49,7 +49,7 @@ fn each_release_has_its_own_defaults() {
         ("v0.16.0", (60, Duration::HOUR), false, Duration::MINUTE),
     ];
     for (release, (base, max), blocks, recovery) in rows {
-        let got = pods_ready(under(release, "timeout: 1m").warns("read from its source")).unwrap();
+        let got = pods_ready(under(release, "timeout: 1m").warns("taken from its source code")).unwrap();
         let got = (got.backoff.base, got.backoff.max, got.block_admission, got.recovery_timeout);
         assert_eq!(got, (seconds(base), max, blocks, recovery), "{release}");
     }

@@ -43,6 +43,8 @@ pub struct Entry {
     pub first_shape: ShapeId,
     pub copy: StaleCopy,
     pub is_preemptor: bool,
+    /// Whether the head's preemption gate was closed when it was popped.
+    pub was_gated: bool,
     /// Whether the entry is processed. Processing can be skipped for an entry that fails and reserves nothing.
     pub competes: bool,
     /// Breaks a full tie: first whether the head was not skipped last time, then a random number. A skipped head goes

@@ -24,6 +24,7 @@ use super::undo_log::{UndoLog, UndoMark};
 use crate::kueue::cache::{Cache, QuotaNodeId};
 use crate::kueue::client::{StaleCopy, Write};
 use crate::kueue::queue::{HeapKey, LastAssignment};
+use crate::kueue::store::PreemptionGate;
 use crate::model::{Admission, ClusterQueueId, Decisions, Note, Purpose, Step, Time, WorkloadId};
 use crate::runtime::KueueTask;
 
@@ -358,6 +359,7 @@ fn pop(
         first_shape: stored.first_shape,
         copy: StaleCopy { requeue_count: stored.requeue_count, checks_added: stored.checks_added },
         is_preemptor: queue.preemptor == Some(key) && gates.prioritize_preemptor_workloads,
+        was_gated: stored.gate == PreemptionGate::Closed,
         competes: false,
         tie: (!queue.last_head_was_skipped, 0),
         generation,

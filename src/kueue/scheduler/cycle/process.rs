@@ -30,8 +30,7 @@ impl Cycle {
             }
             return EntryOutcome::Failed;
         }
-        if !targets.is_empty() && context.store.workloads[entry.key.workload].gate == PreemptionGate::Closed {
-            context.rt.changed(entry.key.workload.job, WorkloadChange::BlockedOnGate);
+        if !targets.is_empty() && entry.was_gated && is_still_gated(context, entry) {
             return EntryOutcome::Gated;
         }
         if targets.iter().chain(replaced).any(|target| self.preempted_workloads.contains(&target.workload)) {
@@ -131,6 +130,17 @@ pub(super) fn replaced_slice(context: &SchedulerContext, entry: &Entry, targets:
     let (first_shape, reason) = (entry.first_shape, Eviction::InClusterQueue);
     let is_target = targets.iter().any(|target| target.workload == workload);
     (!is_target).then(|| Target { workload, first_shape, reason, admission: admission.clone() })
+}
+
+/// Whether the head's preemption gate has stayed closed, which it then tells the manager. A head that was deleted while
+/// `blockAdmission` held the cycle is judged by the cycle's copy.
+#[cold]
+fn is_still_gated(context: &mut SchedulerContext, entry: &Entry) -> bool {
+    let Some(stored) = context.store.workloads.get(entry.key.workload) else { return true };
+    if stored.gate == PreemptionGate::Closed {
+        context.rt.changed(entry.key.workload.job, WorkloadChange::BlockedOnGate);
+    }
+    stored.gate == PreemptionGate::Closed
 }
 
 /// Whether a head that needs targets and has none keeps its part of the quota from later entries.
