@@ -114,8 +114,7 @@ impl Cycle {
         self.admissions.cycle_begins();
         for index in 0..self.roots.len() {
             let root = self.roots[index];
-            let tree = &mut run_queue.trees[root];
-            (tree.moved, tree.before, tree.after) = (false, 0, 0);
+            run_queue.trees[root].begin_turn();
             for index in 0..context.queues.with_heads(root).len() {
                 let cluster_queue = context.queues.with_heads(root)[index];
                 if let Some(key) = context.head_of(cluster_queue) {

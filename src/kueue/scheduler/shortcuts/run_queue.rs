@@ -38,6 +38,17 @@ pub struct CohortState {
     pub after: u64,
 }
 
+impl CohortState {
+    /// A tree can change between two of its cycles, while the scheduler waits for the rate limit.
+    #[inline]
+    pub fn begin_turn(&mut self) {
+        if std::mem::take(&mut self.moved) {
+            self.seen.clear();
+        }
+        (self.before, self.after) = (0, 0);
+    }
+}
+
 pub struct CohortRunQueue {
     /// By root.
     pub trees: Table<QuotaNodeId, CohortState>,
