@@ -159,6 +159,23 @@ impl<K: Copy + Default + Ord, M: Copy + Default + Ord> FitTree<K, M> {
             .or_else(|| self.open_passing_under(right, passes))
     }
 
+    /// Visits the open items in order, until `visit` returns false.
+    pub fn visit_open(&mut self, visit: &mut impl FnMut(&K) -> bool) {
+        self.visit_open_under(self.root, visit);
+    }
+
+    fn visit_open_under(&mut self, mut at: Link, visit: &mut impl FnMut(&K) -> bool) -> bool {
+        while self.nodes[at].open_items > 0 {
+            self.push_down(at);
+            if !self.visit_open_under(self.nodes[at].left, visit) || self.nodes[at].open && !visit(&self.nodes[at].key)
+            {
+                return false;
+            }
+            at = self.nodes[at].right;
+        }
+        true
+    }
+
     /// How many open items come before `key`; with `None`, how many are open in all.
     pub fn open_before(&mut self, key: Option<&K>) -> u32 {
         let Some(key) = key else { return self.nodes[self.root].open_items };

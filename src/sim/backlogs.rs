@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::engine::mix;
 use crate::kueue::Shortcuts;
-use crate::model::{EventName, Note, Scenario};
+use crate::model::{Decisions, Event, EventName, JobId, Note, Scenario, SinkOptions};
 use crate::testing::{Log, Mix, Work, for_each_of, random_scenario_of, scenario, seeds, work_of};
 
 const GPU: &str = "nvidia.com/gpu";
@@ -124,6 +124,77 @@ fn cycles_that_must_find_no_placement_are_skipped() {
         assert!(work_for_each(Work::Cycle, &scenario) < 6);
         assert_as_plain(&scenario);
     }
+}
+
+/// Three teams with a choice of flavors, whose workloads have one to three pod sets. The seed draws the rest.
+fn with_launchers(seed: u64, spec: &Value, kueue: &Value) -> Scenario {
+    let draw = |part: u64, below: u64| mix(seed, part) % below;
+    let flavors = &["x", "y", "z", "w"][..2 + draw(1, 3) as usize];
+    let labelled = |&name: &&str| object("ResourceFlavor", name, json!({"nodeLabels": {"pool": name}}));
+    let mut manifests: Vec<_> = flavors.iter().map(labelled).collect();
+    for (name, cohort) in [("a", "all"), ("b", "all"), ("c", ["all", "other"][draw(2, 2) as usize])] {
+        let mut spec = spec.clone();
+        spec["cohortName"] = json!(cohort);
+        manifests.extend(team(name, 32, flavors, spec));
+    }
+    let workloads = workloads(|index, workload| {
+        let draw = |part: u64, below: u64| mix(mix(seed, index), part) % below;
+        let [pods, requests] = ["pods", "requests"].map(|key| workload.as_object_mut().unwrap().remove(key));
+        let mut launcher = json!({"name": "launcher", "requests": {"cpu": 1 + 20 * draw(1, 2)}});
+        if seed % 4 == 1 && draw(2, 3) == 0 {
+            launcher["nodeSelector"] = json!({"pool": "y"});
+        }
+        let data = json!({"name": "data", "pods": 2, "requests": {"cpu": 1 + 10 * draw(3, 4)}});
+        let mut sets = vec![launcher, data, json!({"name": "workers", "pods": pods, "requests": requests})];
+        sets.drain(..[0, 0, 1, 2][draw(4, 4) as usize]);
+        if seed % 4 == 2 && draw(5, 10) == 0 {
+            sets.reverse();
+        }
+        (workload["podSets"], workload["priority"]) = (json!(sets), json!(draw(6, 3)));
+        (workload["queue"], workload["submit"]) = (json!(["a", "b", "c"][draw(7, 3) as usize]), json!(draw(8, 3)));
+    });
+    let text = json!({"seed": seed, "until": "1d", "kueue": kueue, "manifests": manifests, "workloads": workloads});
+    scenario(&text.to_string())
+}
+
+/// The events of a run that reports these decisions. No cycle is skipped where all are reported.
+fn events(scenario: &Scenario, decisions: Decisions) -> Vec<Event> {
+    let mut log = Log { wants: SinkOptions { decisions, ..SinkOptions::default() }, ..Log::default() };
+    super::run_with(scenario, scenario.seed, &mut log, Shortcuts::All).unwrap();
+    log.events
+}
+
+#[test]
+fn heads_that_take_several_cycles_to_fail_are_skipped() {
+    let scenario = with_launchers(0, &json!({}), &json!({}));
+    let [skipping, all] =
+        [Decisions::None, Decisions::All].map(|decisions| work_of(Work::Cycle, || drop(events(&scenario, decisions))));
+    assert!(4 * skipping < all, "{skipping} of {all}");
+}
+
+/// The plain scheduler is no measure here. It wakes trees that sleep, and so stops an endless scan at another flavor.
+#[test]
+fn skipped_flavor_scans_change_no_timeline() {
+    let preemption = json!({"withinClusterQueue": "LowerPriority", "reclaimWithinCohort": "Any"});
+    let specs = [
+        json!({}),
+        json!({"preemption": preemption}),
+        json!({"preemption": preemption, "flavorFungibility": {"whenCanBorrow": "TryNextFlavor"}}),
+    ];
+    let configurations = [
+        json!({}),
+        json!({"clientConnection": {"qps": 0.5, "burst": 2}}),
+        json!({"fairSharing": {"preemptionStrategies": ["LessThanOrEqualToFinalShare"]}}),
+        json!({"waitForPodsReady": {"timeout": "10m", "blockAdmission": true}}),
+        json!({"featureGates": {"FlavorFungibilityPreserveScanProgress": false}}),
+    ];
+    for_each_of(seeds(6), |seed| {
+        let scenario = with_launchers(seed, &specs[seed as usize % 3], &configurations[seed as usize % 5]);
+        let in_full = events(&scenario, Decisions::All);
+        for decisions in [Decisions::None, Decisions::About(JobId(seed as u32 % 200))] {
+            assert!(events(&scenario, decisions) == in_full, "seed {seed}");
+        }
+    });
 }
 
 #[test]

@@ -91,6 +91,11 @@ pub trait Backlog {
         InadmissiblePrefix::default()
     }
 
+    /// The first `_count` shapes on the heap, in order. Only an indexed backlog with one lane lists any.
+    fn leading_shapes(&mut self, _count: usize) -> Vec<ShapeId> {
+        Vec::new()
+    }
+
     /// Fails the first `_shapes` shapes of the prefix that [`Backlog::inadmissible_prefix`] has just found.
     fn fail_inadmissible_prefix(&mut self, _found: InadmissiblePrefix, _shapes: u32, _usage: LaneUsage) {}
 }

@@ -30,11 +30,13 @@ pub struct LastAssignment {
 }
 
 /// How many cycles it takes to fail a head that needs more than any flavor has.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum CyclesToFail {
     OneCycle,
     /// A pod set that fits tries each of its flavors first.
     SomeCycles,
+    /// The flavor scans of two pod sets that fit can take turns for ever, while a third never fits.
+    SomeOrEndless,
     /// The number of cycles is not known, and the head may never be marked inadmissible.
     Unknown,
 }
@@ -135,11 +137,12 @@ impl ClusterQueue {
     /// Adds a workload. With `force`, the workload goes onto the heap even if its shape has failed.
     #[inline]
     pub fn push(&mut self, store: &Store, demands: &Demands, key: HeapKey, force: bool) {
-        if self.has_choice
-            && store.shapes[key.shape].pod_sets.len() > 1
-            && self.cycles_to_fail == CyclesToFail::OneCycle
-        {
-            self.cycles_to_fail = CyclesToFail::SomeCycles;
+        if self.has_choice {
+            self.cycles_to_fail = self.cycles_to_fail.max(match store.shapes[key.shape].pod_sets.len() {
+                1 => CyclesToFail::OneCycle,
+                3.. if demands.counts_scans => CyclesToFail::SomeOrEndless,
+                _ => CyclesToFail::SomeCycles,
+            });
         }
         if store.has_elastic_jobs && store.workloads[key.workload].replaces().is_some() {
             self.replacements.push(key);
@@ -193,16 +196,19 @@ impl ClusterQueue {
         self.backlog.head(self.preemptor.as_ref().filter(|_| !self.strict), usage)
     }
 
-    /// Records that a cycle takes `head`, and drops its last assignment if that is outdated. With `preserves_progress`,
-    /// a workload that was also the last head keeps its last assignment.
+    /// Records that a cycle takes `head`, and drops its last assignment if that is outdated.
     #[inline]
     pub fn pop(&mut self, head: HeapKey, generation: u64, preserves_progress: bool) {
-        let again = self.last_head.replace(head) == Some(head);
-        self.last_head_was_skipped &= again;
-        let is_outdated = |last: &LastAssignment| !(again && preserves_progress) && generation > last.generation;
-        if self.last_assignment(head.workload).is_some_and(is_outdated) {
+        if !self.last_assignments.is_empty() && self.resume(&head, generation, preserves_progress).is_none() {
             self.set_last_assignment(head.workload, None);
         }
+        self.last_head_was_skipped &= self.last_head.replace(head) == Some(head);
+    }
+
+    /// The head's last assignment, unless it is outdated. With `preserves_progress`, that of the last head never is.
+    pub fn resume(&self, head: &HeapKey, generation: u64, preserves_progress: bool) -> Option<&LastAssignment> {
+        let is_kept = preserves_progress && self.last_head == Some(*head);
+        self.last_assignment(head.workload).filter(|last| is_kept || generation <= last.generation)
     }
 
     /// Follows a head that is requeued without targets to wait for.
@@ -259,12 +265,13 @@ impl ClusterQueue {
         self.backlog.set_placeless(head, class, size);
     }
 
-    /// The leading shapes that need more than `room`. Ends at `stop`, or at a shape with a flavor scan under way or one
-    /// of `replacements`. Empty while a sticky preemptor is on the heap.
+    /// The leading shapes that need more than `room`. Ends at `stop`, at one of `replacements`, or at a shape with a
+    /// flavor scan under way other than that of `head`. Empty while a sticky preemptor is on the heap.
     #[inline]
     pub fn inadmissible_prefix(
         &mut self,
         room: PrefixBound,
+        head: WorkloadId,
         stop: Option<ShapeId>,
         usage: LaneUsage,
     ) -> InadmissiblePrefix {
@@ -272,11 +279,19 @@ impl ClusterQueue {
         if self.preemptor.is_some_and(|sticky| !self.backlog.has_failed(sticky.shape)) {
             return InadmissiblePrefix::default();
         }
-        let mut stops: SmallVec<[_; 4]> = self.last_assignments.values().map(|last| last.shape).chain(stop).collect();
+        let mut stops: SmallVec<[_; 4]> = stop.into_iter().collect();
+        if !self.last_assignments.is_empty() {
+            stops.extend(self.last_assignments.iter().filter(|(each, _)| **each != head).map(|(_, last)| last.shape));
+        }
         for slice in &self.replacements {
             stops.push(slice.shape);
         }
         self.backlog.inadmissible_prefix(room, &stops, usage)
+    }
+
+    /// The first `count` shapes on the heap, in order. `inadmissible_prefix` must be called first.
+    pub fn leading_shapes(&mut self, count: usize) -> Vec<ShapeId> {
+        self.backlog.leading_shapes(count)
     }
 
     pub(super) fn fail_inadmissible_prefix(&mut self, found: InadmissiblePrefix, shapes: u32, usage: LaneUsage) {

@@ -41,6 +41,9 @@ pub struct Demands {
     pub resources: Vec<ResourceId>,
     /// The cached result of `least`, for the scenario's shapes that have one pod set.
     known: Vec<Option<FitSize>>,
+    /// Whether the scheduler can count the cycles of flavor scans (`flavor_scans.rs`). If not, a shape with three pod sets
+    /// and a choice of flavors is never known to fail, and so it is taken to need nothing.
+    pub counts_scans: bool,
 }
 
 impl Demands {
@@ -56,7 +59,8 @@ impl Demands {
         let mut resources: Vec<_> = scenario.names.resources.ids().filter(|id| askers[id.index()] > 0).collect();
         resources.shared_sort_by_key(|id| Reverse(askers[id.index()]));
         resources.truncate(DIMENSIONS);
-        let demands = Demands { resources, known: Vec::new() };
+        let counts_scans = scenario.topologies.is_empty() && scenario.settings.admission_fair_sharing.is_none();
+        let demands = Demands { resources, known: Vec::new(), counts_scans };
         let known = |shape: &Shape| if let [set] = &shape.pod_sets[..] { Some(demands.least_of(set)) } else { None };
         Demands { known: scenario.shapes.values().map(known).collect(), ..demands }
     }
@@ -85,17 +89,25 @@ impl Demands {
     }
 
     fn work_out(&self, shape: &Shape, has_choice: bool) -> FitSize {
-        let sets = shape.pod_sets.iter().map(|set| self.least_of(set));
-        match (shape.pod_sets.len(), has_choice) {
-            (1, _) | (_, false) => {
-                sets.fold(FitSize::default(), |sum, set| std::array::from_fn(|d| sum[d].saturating_add(set[d])))
-            }
-            // Two pod sets may take different flavors, so their sum says nothing.
-            (2, true) => sets.max().unwrap_or_default(),
-            // The flavor scans of two pod sets that fit can alternate for ever while a third never fits, so such a
-            // shape is never known to fail.
-            (_, true) => FitSize::default(),
+        if has_choice && shape.pod_sets.len() > 2 && !self.counts_scans {
+            return FitSize::default();
         }
+        if has_choice {
+            // Pod sets may take different flavors, so their sum says nothing.
+            return self.least_of(&shape.pod_sets[self.largest_pod_set(shape)]);
+        }
+        let sets = shape.pod_sets.iter().map(|set| self.least_of(set));
+        sets.fold(FitSize::default(), |sum, set| std::array::from_fn(|d| sum[d].saturating_add(set[d])))
+    }
+
+    /// The pod set that needs the most of the resources that the fewest ask for, such as GPUs. Of equal ones, the last.
+    pub fn largest_pod_set(&self, shape: &Shape) -> usize {
+        let rarest_first = |&set: &usize| {
+            let mut size = self.least_of(&shape.pod_sets[set]);
+            size.reverse();
+            size
+        };
+        (0..shape.pod_sets.len()).max_by_key(rarest_first).unwrap_or(0)
     }
 
     fn least_of(&self, set: &PodSet) -> FitSize {

@@ -308,6 +308,18 @@ impl Backlog for Grouped {
         InadmissiblePrefix { shapes: groups - repeats, end }
     }
 
+    fn leading_shapes(&mut self, count: usize) -> Vec<ShapeId> {
+        self.catch_up();
+        let mut shapes = Vec::with_capacity(count);
+        if let (false, Some((_, lane))) = (self.by_usage, self.lanes.first_mut()) {
+            lane.in_order.visit_open(&mut |first| {
+                shapes.push(first.shape);
+                shapes.len() < count
+            });
+        }
+        shapes
+    }
+
     #[inline]
     fn fail_inadmissible_prefix(&mut self, found: InadmissiblePrefix, shapes: u32, usage: LaneUsage) {
         if !self.by_usage {

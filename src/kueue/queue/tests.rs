@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::{Manager, QuotaBound};
+use super::{HeapKey, Manager, QuotaBound};
 use crate::kueue::Shortcuts;
 use crate::kueue::cache::QuotaTree;
 use crate::kueue::store::Store;
@@ -50,7 +50,12 @@ fn hopeless_shapes_are_counted_once_each_and_can_be_failed_in_part() {
     with_backlog(Shortcuts::All, |_, _, manager| {
         let mut room = QuotaBound::default();
         room.add([2000, 0, 0, 0]);
-        let found = manager.queue_mut(QUEUE).inadmissible_prefix(super::PrefixBound::Quota(&room), None, &|_| 0);
+        let found = manager.queue_mut(QUEUE).inadmissible_prefix(
+            super::PrefixBound::Quota(&room),
+            HeapKey::default().workload,
+            None,
+            &|_| 0,
+        );
         assert_eq!((found.shapes, found.end.map(|(_, key)| key.workload.job.0)), (2, Some(0)));
         manager.fail_inadmissible_prefix(QUEUE, found, 1, &|_| 0);
         assert_eq!(head(manager), Some(3));

@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 use super::assignment::{Assignment, FlavorAssignment, Mode, NoFitReason};
 use super::preemption::Preemptor;
+use super::snapshot::{Head, Snapshot};
 use super::topology::{assign_topology, mismatch};
 use crate::kueue::queue::NextFlavor;
 use crate::model::{
@@ -29,11 +30,48 @@ pub struct FlavorAssigner<'a, 's> {
     pub oracle: Preemptor<'a, 's>,
     /// If not empty, only the flavors of these picks are tried.
     pub nominated: &'a [FlavorAssignment],
+    /// If false, the oracle is not asked, and preemption never makes room.
+    asks_oracle: bool,
 }
 
-impl FlavorAssigner<'_, '_> {
+impl<'a, 's> FlavorAssigner<'a, 's> {
+    pub fn new(snapshot: Snapshot<'a, 's>, head: Head<'a>) -> Self {
+        FlavorAssigner { oracle: Preemptor::new(snapshot, head), nominated: &[], asks_oracle: true }
+    }
+
+    pub fn without_preemption(snapshot: Snapshot<'a, 's>, head: Head<'a>) -> Self {
+        FlavorAssigner { asks_oracle: false, ..FlavorAssigner::new(snapshot, head) }
+    }
+
     /// Fills in the assignment for the pod counts in `assignment.pods`. `resume` says where each flavor scan starts.
+    #[inline(always)]
     pub fn assign(&mut self, resume: &[NextFlavor], assignment: &mut Assignment) {
+        if self.assign_leading(self.oracle.head.shape.pod_sets.len(), resume, assignment) {
+            assignment.is_complete = true;
+            if self.oracle.snapshot.topology.is_on() {
+                assign_topology(&mut self.oracle.snapshot, &self.oracle.head, assignment);
+            }
+        }
+    }
+
+    /// Where the next cycle's scans start, if the head's last pod set gets no flavor. `None` if that depends on whom the
+    /// head may preempt, as the flavor of one pod set then decides what is left for the next.
+    pub fn next_flavors_if_last_set_fails<'n>(
+        &mut self,
+        resume: &[NextFlavor],
+        assignment: &'n mut Assignment,
+    ) -> Option<&'n [NextFlavor]> {
+        let sets = &self.oracle.head.shape.pod_sets;
+        assignment.pods.clear();
+        assignment.pods.extend(sets.iter().map(|set| set.pods));
+        self.assign_leading(sets.len() - 1, resume, assignment);
+        let is_certain = assignment.picks.iter().all(|pick| pick.mode == Mode::Fit || pick.set + 2 == sets.len());
+        is_certain.then_some(&assignment.next_flavors)
+    }
+
+    /// Assigns flavors to the first `count` pod sets. Returns false if one of them gets none.
+    #[inline(always)]
+    fn assign_leading(&mut self, count: usize, resume: &[NextFlavor], assignment: &mut Assignment) -> bool {
         assignment.picks.clear();
         assignment.usage.clear();
         assignment.next_flavors.clear();
@@ -41,7 +79,7 @@ impl FlavorAssigner<'_, '_> {
         assignment.topology.clear();
         assignment.delayed.clear();
         (assignment.borrowing, assignment.is_complete, assignment.no_fit) = (0, false, None);
-        for index in 0..self.oracle.head.shape.pod_sets.len() {
+        for index in 0..count {
             // The two pod sets of a group get their flavors together.
             let sets: &[usize] = match self.oracle.head.shape.partner(index) {
                 None => &[index],
@@ -53,7 +91,7 @@ impl FlavorAssigner<'_, '_> {
                 assignment.picks.truncate(picks_before);
                 assignment.next_flavors.truncate(resume_before);
                 assignment.no_fit = Some(no_fit);
-                return;
+                return false;
             }
             for pick in &assignment.picks[picks_before..] {
                 assignment.borrowing = assignment.borrowing.max(pick.level);
@@ -65,10 +103,7 @@ impl FlavorAssigner<'_, '_> {
                 }
             }
         }
-        assignment.is_complete = true;
-        if self.oracle.snapshot.topology.is_on() {
-            assign_topology(&mut self.oracle.snapshot, &self.oracle.head, assignment);
-        }
+        true
     }
 
     fn assign_sets(
@@ -215,6 +250,7 @@ impl FlavorAssigner<'_, '_> {
         if need > cell.total && !is_owed_by_others && !preempts_to_borrow {
             return Err(NoFitReason::Quota(key));
         }
-        Ok(self.oracle.simulate_preemption(key, need).unwrap_or((Mode::NoVictims, level)))
+        let preempted = if self.asks_oracle { self.oracle.simulate_preemption(key, need) } else { None };
+        Ok(preempted.unwrap_or((Mode::NoVictims, level)))
     }
 }

@@ -3,7 +3,6 @@
 use super::assignment::{Assignment, FlavorAssignment};
 use super::entry::{Nomination, Target};
 use super::flavor_assigner::FlavorAssigner;
-use super::preemption::Preemptor;
 use super::snapshot::{Head, Snapshot};
 use crate::kueue::queue::NextFlavor;
 use crate::model::{Amount, FlavorResource};
@@ -15,7 +14,7 @@ pub struct Nominator<'a, 's> {
 
 impl<'a, 's> Nominator<'a, 's> {
     pub fn new(snapshot: Snapshot<'a, 's>, head: Head<'a>) -> Self {
-        Nominator { assigner: FlavorAssigner { oracle: Preemptor::new(snapshot, head), nominated: &[] } }
+        Nominator { assigner: FlavorAssigner::new(snapshot, head) }
     }
 
     /// Tries only the flavors that an earlier nomination in this cycle picked.

@@ -15,11 +15,10 @@ use super::{PreemptionNeed, Preemptor};
 use crate::engine::{FitSize, within};
 use crate::kueue::cache::{Candidate, QuotaCell, TopologyCache};
 use crate::kueue::queue::{FlavorChoice, QuotaBound};
-use crate::model::{Amount, FlavorId, FlavorResource, PreemptionPolicy, ResourceId};
+use crate::model::{Amount, FlavorResource, PreemptionPolicy, ResourceId};
 
 /// What a head could get of each indexed resource in one flavor.
 struct PreemptionBound {
-    flavor: Option<FlavorId>,
     size: FitSize,
     ceiling: FitSize,
 }
@@ -51,17 +50,11 @@ impl<'a> Preemptor<'a, '_> {
     /// In a queue ordered `by_usage`, a workload behind the head may have a higher priority, so all of the queue's
     /// usage counts as preemptible.
     #[inline]
-    pub fn room(
-        &self,
-        offers: &[FlavorChoice],
-        resources: &[ResourceId],
-        least: &FitSize,
-        by_usage: bool,
-    ) -> Option<QuotaBound> {
+    pub fn room(&self, offers: &[FlavorChoice], least: &FitSize, by_usage: bool) -> Option<QuotaBound> {
         let takes_all_own = by_usage && self.preempts_its_own();
         let (mut room, mut reaches) = (QuotaBound::default(), SmallVec::<[PreemptionBound; 2]>::new());
         for offer in offers {
-            let mut reach = PreemptionBound { flavor: offer.flavor, size: [i64::MAX; _], ceiling: [i64::MAX; _] };
+            let mut reach = PreemptionBound { size: [i64::MAX; _], ceiling: [i64::MAX; _] };
             for (dimension, key) in offer.keys.iter().enumerate() {
                 let Some(key) = *key else { continue };
                 let cell = self.snapshot.quota.cell(self.head.cluster_queue, key);
@@ -74,22 +67,18 @@ impl<'a> Preemptor<'a, '_> {
             }
             if self.preempts_its_own() && !takes_all_own { reaches.push(reach) } else { room.add(reach.most()) }
         }
-        if reaches.is_empty() {
-            return Some(room);
-        }
-        for candidate in self.own_candidates(&[]) {
-            for &(key, amount) in &candidate.admission.usage {
-                let reach = reaches.iter_mut().find(|reach| reach.flavor.is_none_or(|flavor| flavor == key.flavor));
-                if let (Some(reach), Some(dimension)) = (reach, resources.iter().position(|&each| each == key.resource))
-                {
-                    reach.size[dimension] = reach.size[dimension].saturating_add(amount.0);
-                    if within(least, &reach.most()) {
-                        return None;
+        for (offer, reach) in offers.iter().zip(&mut reaches) {
+            let in_flavor = offer.flavor.and_then(|_| offer.keys.iter().find_map(|&key| key));
+            for candidate in self.own_candidates(in_flavor.as_slice()) {
+                for &(key, amount) in &candidate.admission.usage {
+                    if let Some(dimension) = offer.keys.iter().position(|&each| each == Some(key)) {
+                        reach.size[dimension] = reach.size[dimension].saturating_add(amount.0);
                     }
                 }
+                if within(least, &reach.most()) {
+                    return None;
+                }
             }
-        }
-        for reach in reaches.iter() {
             room.add(reach.most());
         }
         Some(room)

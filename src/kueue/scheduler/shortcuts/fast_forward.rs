@@ -10,19 +10,21 @@
 //! the tree reaches a shape that might fit. Under a rate limit, the skipped status patches still take their tokens, and
 //! the skip ends before the next event.
 //!
-//! A queue whose head may have the quota is bounded by the topology instead (`no_placement.rs`).
+//! A queue whose head may have the quota is bounded by the topology instead (`no_placement.rs`). Where a head with
+//! several pod sets takes several cycles to fail, `flavor_scans.rs` counts them.
 
+use super::flavor_scans::FlavorScans;
 use super::no_placement::placeless_prefix;
 use crate::kueue::cache::QuotaNodeId;
 use crate::kueue::queue::{CyclesToFail, HeapKey, InadmissiblePrefix, PrefixBound, QuotaBound};
 use crate::kueue::scheduler::context::SchedulerContext;
 use crate::kueue::scheduler::preemption::Preemptor;
 use crate::kueue::scheduler::snapshot::lane_usage;
-use crate::model::{ClusterQueueId, Decisions, ShapeId, Time};
+use crate::model::{ClusterQueueId, Decisions, FlavorPreference, ShapeId, Time, WhenCan, WorkloadId};
 
 /// How many cycles before the end of a skip are run in full, so that `explain` gets the verdicts on the last heads that
 /// fail in its workload's queue.
-const LAST_VERDICTS: u32 = 2;
+pub(super) const LAST_VERDICTS: u32 = 2;
 
 /// Whether the next cycles of some cohort trees can be skipped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,8 +39,8 @@ pub enum SkipDecision {
 
 /// Why the head of a BestEffortFIFO queue is expected to fail.
 enum Lack {
-    /// The queue can get at most this much.
-    Quota(QuotaBound),
+    /// This head's queue can get at most this much.
+    Quota(WorkloadId, QuotaBound),
     /// This head has found no topology placement before.
     Placement(HeapKey),
 }
@@ -59,12 +61,15 @@ pub struct FastForward {
     roots: Vec<QuotaNodeId>,
     /// The `alone` argument of the unfinished skip.
     was_alone: bool,
+    /// Some head of `best_effort` may take several cycles to fail, and their number matters.
+    counts_scans: bool,
+    scans: FlavorScans,
 }
 
 impl FastForward {
     /// Discards the last survey, because usage or a queue has changed.
     pub fn forget(&mut self) {
-        self.unfinished = None;
+        (self.unfinished, self.scans.is_outdated) = (None, true);
     }
 
     /// Whether a skip was cut short, and may go on.
@@ -89,6 +94,39 @@ impl FastForward {
         if !(holds && self.roots == roots && self.was_alone == alone || self.survey(context, roots, alone, watched)) {
             return SkipDecision::Open;
         }
+        let (cycles, mut patched) = if self.counts_scans {
+            // The heads of StrictFIFO queues are patched in the first cycle, and the rest must begin in time.
+            let Some(budget) = context.pending_budget().checked_sub(self.strict.len() as u64) else {
+                return SkipDecision::Open;
+            };
+            // A tree with only heads that never fail goes to sleep, even while other trees go on.
+            let may_repeat = roots.len() == 1;
+            self.scans.pass_over(context, &mut self.best_effort, (budget, may_repeat), watched.map(|(queue, _)| queue))
+        } else {
+            self.fail_prefixes(context, roots, alone, watched)
+        };
+        if cycles == 0 && !self.best_effort.is_empty() {
+            return SkipDecision::Open;
+        }
+        for &(id, head) in &self.strict {
+            let queue = context.queues.queue_mut(id);
+            (queue.last_head, queue.last_head_was_skipped) = (Some(head), false);
+            queue.stop_preempting(context.store, head.workload);
+            patched += u32::from(queue.needs_pending_patch(head.workload));
+        }
+        context.patch_pending_status(patched);
+        if cycles == 0 { SkipDecision::Stuck } else { SkipDecision::PassedOver(cycles) }
+    }
+
+    /// Fails the shapes of the prefixes, one of each queue in a cycle. Returns the numbers of cycles and of failed shapes.
+    #[inline]
+    fn fail_prefixes(
+        &mut self,
+        context: &mut SchedulerContext,
+        roots: &[QuotaNodeId],
+        alone: bool,
+        watched: Option<(ClusterQueueId, ShapeId)>,
+    ) -> (u32, u32) {
         let (mut cycles_until_fit, mut until_empty, mut limit) = (None, 0, u32::MAX);
         for &(id, found) in &self.best_effort {
             if watched.is_some_and(|(queue, _)| queue == id) {
@@ -112,29 +150,21 @@ impl FastForward {
                 cycles = cycles.min((budget / self.best_effort.len() as u64) as u32 + 1);
             }
         }
-        if cycles == 0 && !self.best_effort.is_empty() {
-            return SkipDecision::Open;
+        if cycles == 0 {
+            return (0, 0);
         }
-        let mut patched = heads(cycles) as u32;
+        let failed = heads(cycles) as u32;
         let usage = lane_usage(&context.store.objects, &context.cache.local_usage, context.rt.now());
         for (id, found) in &mut self.best_effort {
             context.queues.fail_inadmissible_prefix(*id, *found, cycles.min(found.shapes), &usage);
             found.shapes = found.shapes.saturating_sub(cycles);
         }
-        if cycles > 0 && self.best_effort.iter().all(|(_, found)| found.shapes > 0) {
+        if self.best_effort.iter().all(|(_, found)| found.shapes > 0) {
             self.unfinished = Some(context.cache.local_usage.steady_until(context.rt.now()));
             self.was_alone = alone;
             roots.clone_into(&mut self.roots);
         }
-        for &(id, head) in &self.strict {
-            let queue = context.queues.queue_mut(id);
-            (queue.last_head, queue.last_head_was_skipped) = (Some(head), false);
-            queue.stop_preempting(context.store, head.workload);
-            patched += u32::from(queue.needs_pending_patch(head.workload));
-        }
-        drop(usage);
-        context.patch_pending_status(patched);
-        if cycles == 0 { SkipDecision::Stuck } else { SkipDecision::PassedOver(cycles) }
+        (cycles, failed)
     }
 
     /// Finds the shapes that cannot fit at the front of each queue. Returns false if the next cycle must run.
@@ -150,6 +180,7 @@ impl FastForward {
         self.strict.clear();
         self.best_effort.clear();
         self.lacks.clear();
+        self.counts_scans = false;
         let alone = alone
             && match *roots {
                 [root] => context.queues.with_heads(root).len() == 1,
@@ -164,15 +195,17 @@ impl FastForward {
                 return false;
             }
         }
-        if watched.is_some_and(|(queue, _)| self.strict.iter().any(|&(each, _)| each == queue)) {
+        if watched.is_some_and(|(queue, _)| self.strict.iter().any(|&(each, _)| each == queue))
+            || self.counts_scans && !self.best_effort.iter().all(|&(id, _)| can_count_scans(context, id))
+        {
             return false;
         }
         self.best_effort.iter_mut().zip(&self.lacks).all(|((id, found), lack)| {
             let stop = watched.filter(|(queue, _)| queue == id).map(|(_, shape)| shape);
             *found = match lack {
-                Lack::Quota(room) => {
+                Lack::Quota(head, room) => {
                     let usage = lane_usage(&context.store.objects, &context.cache.local_usage, context.rt.now());
-                    context.queues.queue_mut(*id).inadmissible_prefix(PrefixBound::Quota(room), stop, &usage)
+                    context.queues.queue_mut(*id).inadmissible_prefix(PrefixBound::Quota(room), *head, stop, &usage)
                 }
                 Lack::Placement(head) => placeless_prefix(context, *id, head, stop),
             };
@@ -189,30 +222,40 @@ impl FastForward {
             let shapes = &context.store.shapes;
             let (snapshot, head, queues) = context.look_at(id, &key);
             let queue = queues.queue(id);
-            let is_regular = match queue.cycles_to_fail {
-                CyclesToFail::OneCycle => true,
-                CyclesToFail::SomeCycles => alone && !queue.strict,
-                CyclesToFail::Unknown => false,
+            let is_resumed = queue.last_assignment(key.workload).is_some();
+            let counts_scans = match queue.cycles_to_fail {
+                CyclesToFail::OneCycle => false,
+                CyclesToFail::SomeCycles => !alone,
+                CyclesToFail::SomeOrEndless => true,
+                CyclesToFail::Unknown => return false,
             };
-            if !is_regular
+            self.counts_scans |= counts_scans;
+            if queue.strict && queue.cycles_to_fail != CyclesToFail::OneCycle
+                || if counts_scans { !queues.demands.counts_scans } else { is_resumed }
                 || queue.replacements.iter().any(|slice| slice.shape == key.shape)
                 || queue.strict && queue.by_usage
-                || queue.last_assignment(key.workload).is_some()
             {
                 return false;
             }
             let least = queues.demands.least(shapes, key.shape, queue.has_choice);
-            let room =
-                Preemptor::new(snapshot, head).room(&queue.offers, &queues.demands.resources, &least, queue.by_usage);
+            let room = Preemptor::new(snapshot, head).room(&queue.offers, &least, queue.by_usage);
             match room {
                 Some(_) if queue.strict => self.strict.push((id, key)),
                 None if queue.strict || !queue.is_placeless(&key) => return false,
                 _ => {
                     self.best_effort.push((id, InadmissiblePrefix::default()));
-                    self.lacks.push(room.map_or(Lack::Placement(key), Lack::Quota));
+                    self.lacks.push(room.map_or(Lack::Placement(key), |room| Lack::Quota(key.workload, room)));
                 }
             }
         }
         true
     }
+}
+
+/// Whether the queue's flavor scans stop in the same places and prefer a flavor that fits, whoever could be preempted.
+fn can_count_scans(context: &SchedulerContext, id: ClusterQueueId) -> bool {
+    let rules = context.store.objects.cluster_queue(id).fungibility;
+    !context.queues.queue(id).has_choice
+        || rules.when_can_preempt == WhenCan::TryNextFlavor
+            && rules.preference != FlavorPreference::PreemptionOverBorrowing
 }

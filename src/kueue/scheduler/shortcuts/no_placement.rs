@@ -59,7 +59,7 @@ pub fn placeless_prefix(
     let found = preemptor.without_candidates(queue.by_usage, |topology| {
         let topology = RefCell::new(topology);
         let may_place = |class: &PlacementClass, size: &FitSize| topology.borrow_mut().may_place(class, size);
-        queue.inadmissible_prefix(PrefixBound::Topology(&may_place), stop, &usage)
+        queue.inadmissible_prefix(PrefixBound::Topology(&may_place), key.workload, stop, &usage)
     });
     found.unwrap_or_default()
 }
