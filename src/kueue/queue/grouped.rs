@@ -86,8 +86,10 @@ impl Grouped {
 
     /// The lanes that have something on the heap, by their usage.
     fn open_lanes(&self, usage: LaneUsage) -> SmallVec<[(u64, LocalQueueId); 1]> {
-        let open = self.lanes.iter().filter(|(_, lane)| lane.in_order.open_count() > 0);
-        let mut lanes: SmallVec<_> = open.map(|(&id, _)| (usage(id), id)).collect();
+        let mut lanes = SmallVec::with_capacity(self.lanes.len());
+        for (&id, _) in self.lanes.iter().filter(|(_, lane)| lane.in_order.open_count() > 0) {
+            lanes.push((usage(id), id));
+        }
         lanes.sort_unstable();
         lanes
     }
@@ -235,9 +237,17 @@ impl Backlog for Grouped {
                 None => first,
             };
         }
-        let firsts = self.lanes.values_mut().filter_map(|lane| lane.in_order.first_open());
+        let rank = |used: u64, key: HeapKey| (used, Some(key) != sticky, key);
         let loose = self.loose.iter().map(|&(key, _)| key);
-        firsts.chain(loose).chain(sticky).min_by_key(|&each| (usage(each.lane), Some(each) != sticky, each))
+        let mut best = loose.chain(sticky).map(|key| rank(usage(key.lane), key)).min();
+        for (&id, lane) in self.lanes.iter_mut().filter(|(_, lane)| lane.in_order.open_count() > 0) {
+            // Usage is compared first, as a lane's first workload takes a walk down its tree.
+            let used = usage(id);
+            if best.is_none_or(|(least, ..)| used <= least) {
+                best = best.into_iter().chain(lane.in_order.first_open().map(|first| rank(used, first))).min();
+            }
+        }
+        best.map(|(.., key)| key)
     }
 
     fn fail(&mut self, head: &HeapKey) {
