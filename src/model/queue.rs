@@ -140,6 +140,13 @@ pub struct Fungibility {
     pub preference: FlavorPreference,
 }
 
+impl Fungibility {
+    /// Whether a flavor that needs preemption never ends a scan, and loses to every flavor that fits.
+    pub fn prefers_any_fit(&self) -> bool {
+        self.when_can_preempt == WhenCan::TryNextFlavor && self.preference != FlavorPreference::PreemptionOverBorrowing
+    }
+}
+
 impl Default for Fungibility {
     fn default() -> Self {
         Fungibility {

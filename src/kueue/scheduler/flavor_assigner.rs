@@ -8,6 +8,7 @@ use super::assignment::{Assignment, FlavorAssignment, Mode, NoFitReason};
 use super::preemption::Preemptor;
 use super::snapshot::{Head, Snapshot};
 use super::topology::{assign_topology, mismatch};
+use crate::kueue::Shortcuts;
 use crate::kueue::queue::NextFlavor;
 use crate::model::{
     Amount, FlavorId, FlavorPreference, FlavorResource, PreemptionPolicy, ResourceGroup, ResourceId, TopologyFailure,
@@ -24,6 +25,14 @@ fn merit(pick: &FlavorAssignment, preference: FlavorPreference) -> impl Ord + Co
 
 /// The index of a pod set, a resource, and the pod set's total request for it.
 type ResourceRequest = (usize, ResourceId, Amount);
+
+/// What `requests`, which are for one resource, need of a flavor together with the earlier pod sets.
+#[inline(always)]
+fn need_of(requests: &[ResourceRequest], flavor: FlavorId, assignment: &Assignment) -> (FlavorResource, Amount) {
+    let key = FlavorResource { flavor, resource: requests[0].1 };
+    let earlier = assignment.usage.iter().find(|(each, _)| *each == key).map_or(Amount::ZERO, |each| each.1);
+    (key, earlier + requests.iter().map(|request| request.2).sum())
+}
 
 pub struct FlavorAssigner<'a, 's> {
     /// Answers whether preemption would make room in a flavor.
@@ -173,7 +182,14 @@ impl<'a, 's> FlavorAssigner<'a, 's> {
         let Some(&(set, resource, _)) = requests.first() else { return Ok(group.flavors.len()) };
         let (mut best, mut no_fit, mut next) = (None, NoFitReason::Flavor(resource), group.flavors.len());
         let (mut picks, chosen_from) = (FlavorAssignments::new(), assignment.picks.len());
+        // The resource that the last flavor was short of is likely to rule out the next flavor too.
+        let mut short = None;
         for (position, &(flavor, _)) in group.flavors.iter().enumerate().skip(start) {
+            if let (Some(requests), Some((_, best))) = (short, best)
+                && self.is_no_better(need_of(requests, flavor, assignment), best)
+            {
+                continue;
+            }
             let is_nominated =
                 |pick: &FlavorAssignment| (pick.set, pick.key) == (set, FlavorResource { flavor, resource });
             if !self.nominated.is_empty() && !self.nominated.iter().any(is_nominated) {
@@ -191,11 +207,11 @@ impl<'a, 's> FlavorAssigner<'a, 's> {
             }
             picks.clear();
             let judged = requests.chunk_by(|a, b| a.1 == b.1).try_for_each(|requests| {
-                let key = FlavorResource { flavor, resource: requests[0].1 };
-                let earlier =
-                    assignment.usage.iter().find(|(each, _)| *each == key).map_or(Amount::ZERO, |each| each.1);
-                let (mode, level) =
-                    self.fits_resource_quota(key, earlier + requests.iter().map(|request| request.2).sum())?;
+                let (key, need) = need_of(requests, flavor, assignment);
+                let (mode, level) = self.fits_resource_quota(key, need)?;
+                if mode != Mode::Fit {
+                    short = Some(requests);
+                }
                 for &(set, _, amount) in requests.iter() {
                     picks.push(FlavorAssignment { set, key, amount, mode, level });
                 }
@@ -211,8 +227,9 @@ impl<'a, 's> FlavorAssigner<'a, 's> {
             let looks_on = worst.mode == Mode::NoVictims
                 || worst.mode != Mode::Fit && rules.when_can_preempt == WhenCan::TryNextFlavor
                 || worst.level > 0 && rules.when_can_borrow == WhenCan::TryNextFlavor;
-            if !looks_on || Some(merit(worst, rules.preference)) > best {
-                best = Some(merit(worst, rules.preference));
+            let merit = merit(worst, rules.preference);
+            if !looks_on || best.is_none_or(|(best, _)| merit > best) {
+                best = Some((merit, (worst.mode, worst.level)));
                 assignment.picks.truncate(chosen_from);
                 assignment.picks.extend_from_slice(&picks);
             }
@@ -222,6 +239,24 @@ impl<'a, 's> FlavorAssigner<'a, 's> {
             }
         }
         best.map(|_| next).ok_or(no_fit)
+    }
+
+    /// Whether a flavor is sure to lose to one with that mode and level, and not to end the scan, judged by one resource
+    /// and with no search for targets.
+    fn is_no_better(&self, (key, need): (FlavorResource, Amount), (mode, level): (Mode, u32)) -> bool {
+        let Preemptor { snapshot, head, .. } = &self.oracle;
+        let cell = snapshot.quota.cell(head.cluster_queue, key);
+        if snapshot.shortcuts != Shortcuts::All
+            || !head.spec.fungibility.prefers_any_fit()
+            || need <= snapshot.quota.available(cell)
+        {
+            return false;
+        }
+        match (mode, level) {
+            (Mode::Fit, _) | (Mode::Reclaim, 0) => true,
+            (Mode::NoVictims, _) if snapshot.quota.borrowing_level(cell, need).0 < level => false,
+            _ => !self.asks_oracle || !self.oracle.may_reach(cell, key, need),
+        }
     }
 
     /// Whether the pod set may use the flavor. The error is `Some` for a topology mismatch, and `None` for a missing

@@ -9,8 +9,6 @@
 //! quota of some subtree that it is in or, under fair sharing, within the highest share beside that subtree. With
 //! `borrowWithinCohort`, what can be taken from other queues is treated as unlimited.
 
-use smallvec::SmallVec;
-
 use super::{PreemptionNeed, Preemptor};
 use crate::engine::{FitSize, within};
 use crate::kueue::cache::{Candidate, QuotaCell, TopologyCache};
@@ -24,6 +22,15 @@ struct PreemptionBound {
 }
 
 impl PreemptionBound {
+    #[inline]
+    fn add(&mut self, offer: &FlavorChoice, candidate: &Candidate) {
+        for &(key, amount) in &candidate.admission.usage {
+            if let Some(dimension) = offer.keys.iter().position(|&each| each == Some(key)) {
+                self.size[dimension] = self.size[dimension].saturating_add(amount.0);
+            }
+        }
+    }
+
     fn most(&self) -> FitSize {
         std::array::from_fn(|dimension| self.size[dimension].min(self.ceiling[dimension]))
     }
@@ -32,16 +39,20 @@ impl PreemptionBound {
 impl<'a> Preemptor<'a, '_> {
     /// False if a search is sure to find no targets.
     pub(super) fn is_within_reach(&self, need: PreemptionNeed) -> bool {
-        need.usage.iter().filter(|(key, _)| need.short.contains(key)).all(|&(key, amount)| {
-            let cell = self.snapshot.quota.cell(self.head.cluster_queue, key);
-            let mut missing = amount - self.reach_beyond_own_targets(cell, key.resource);
-            missing <= Amount::ZERO
-                || self.preempts_its_own()
-                    && self.own_candidates(&[key]).any(|candidate| {
-                        missing -= candidate.admission.usage_of(key);
-                        missing <= Amount::ZERO
-                    })
-        })
+        let mut short = need.usage.iter().filter(|(key, _)| need.short.contains(key));
+        short.all(|&(key, amount)| self.may_reach(self.snapshot.quota.cell(self.head.cluster_queue, key), key, amount))
+    }
+
+    /// False if no preemption can get the head this much of `key`, whose cell in the head's queue is `cell`.
+    #[inline]
+    pub fn may_reach(&self, cell: &QuotaCell, key: FlavorResource, amount: Amount) -> bool {
+        let mut missing = amount - self.reach_beyond_own_targets(cell, key.resource);
+        missing <= Amount::ZERO
+            || self.preempts_its_own()
+                && self.own_candidates(&[key]).any(|candidate| {
+                    missing -= candidate.admission.usage_of(key);
+                    missing <= Amount::ZERO
+                })
     }
 
     /// The most that the head, or any workload behind it, could get. `None` if that may be enough for `least`, the
@@ -52,7 +63,10 @@ impl<'a> Preemptor<'a, '_> {
     #[inline]
     pub fn room(&self, offers: &[FlavorChoice], least: &FitSize, by_usage: bool) -> Option<QuotaBound> {
         let takes_all_own = by_usage && self.preempts_its_own();
-        let (mut room, mut reaches) = (QuotaBound::default(), SmallVec::<[PreemptionBound; 2]>::new());
+        // One look at the whole queue can spare a look at each of its flavors.
+        let takes_some_own =
+            self.preempts_its_own() && !by_usage && (offers.len() == 1 || self.own_candidates(&[]).next().is_some());
+        let mut room = QuotaBound::default();
         for offer in offers {
             let mut reach = PreemptionBound { size: [i64::MAX; _], ceiling: [i64::MAX; _] };
             for (dimension, key) in offer.keys.iter().enumerate() {
@@ -65,17 +79,13 @@ impl<'a> Preemptor<'a, '_> {
             if within(least, &reach.most()) {
                 return None;
             }
-            if self.preempts_its_own() && !takes_all_own { reaches.push(reach) } else { room.add(reach.most()) }
-        }
-        for (offer, reach) in offers.iter().zip(&mut reaches) {
-            let in_flavor = offer.flavor.and_then(|_| offer.keys.iter().find_map(|&key| key));
-            for candidate in self.own_candidates(in_flavor.as_slice()) {
-                for &(key, amount) in &candidate.admission.usage {
-                    if let Some(dimension) = offer.keys.iter().position(|&each| each == Some(key)) {
-                        reach.size[dimension] = reach.size[dimension].saturating_add(amount.0);
-                    }
-                }
-                if within(least, &reach.most()) {
+            if takes_some_own {
+                let in_flavor = offer.flavor.and_then(|_| offer.keys.iter().find_map(|&key| key));
+                let is_enough = self.own_candidates(in_flavor.as_slice()).any(|candidate| {
+                    reach.add(offer, candidate);
+                    within(least, &reach.most())
+                });
+                if is_enough {
                     return None;
                 }
             }

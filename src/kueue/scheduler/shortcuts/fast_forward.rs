@@ -20,7 +20,7 @@ use crate::kueue::queue::{CyclesToFail, HeapKey, InadmissiblePrefix, PrefixBound
 use crate::kueue::scheduler::context::SchedulerContext;
 use crate::kueue::scheduler::preemption::Preemptor;
 use crate::kueue::scheduler::snapshot::lane_usage;
-use crate::model::{ClusterQueueId, Decisions, FlavorPreference, ShapeId, Time, WhenCan, WorkloadId};
+use crate::model::{ClusterQueueId, Decisions, ShapeId, Time, WorkloadId};
 
 /// How many cycles before the end of a skip are run in full, so that `explain` gets the verdicts on the last heads that
 /// fail in its workload's queue.
@@ -254,8 +254,5 @@ impl FastForward {
 
 /// Whether the queue's flavor scans stop in the same places and prefer a flavor that fits, whoever could be preempted.
 fn can_count_scans(context: &SchedulerContext, id: ClusterQueueId) -> bool {
-    let rules = context.store.objects.cluster_queue(id).fungibility;
-    !context.queues.queue(id).has_choice
-        || rules.when_can_preempt == WhenCan::TryNextFlavor
-            && rules.preference != FlavorPreference::PreemptionOverBorrowing
+    !context.queues.queue(id).has_choice || context.store.objects.cluster_queue(id).fungibility.prefers_any_fit()
 }
