@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::support::{Sandbox, repository};
 
-const RELEASES: [&str; 2] = ["6e1851c", "679891d"];
+const RELEASES: [&str; 3] = ["6e1851c", "679891d", "0.2.0"];
 
 fn stored(release: &str) -> Sandbox {
     let sandbox = Sandbox::new();
@@ -75,11 +75,15 @@ fn the_scenario_compares_as_it_did() {
 
 #[test]
 fn the_shards_merge() {
-    for sandbox in RELEASES.map(stored) {
+    for release in RELEASES {
+        let sandbox = stored(release);
         sandbox.run("merge shards --out merged").exits(0).prints("workloads, 2 variants, 3 seeds");
         assert_keeps_tables(&sandbox, "compare", "merged", is_label);
         let row = &sandbox.csv("merged/comparison.csv")[1];
-        assert!(["delay_mean", "lost", "goodput:nvidia.com/gpu"].iter().all(|figure| row[*figure].is_empty()));
+        for figure in ["delay_mean", "lost", "goodput:nvidia.com/gpu"] {
+            let was_stored = sandbox.csv("compare/comparison.csv")[1].contains_key(figure);
+            assert_eq!(!row[figure].is_empty(), was_stored, "{figure} of {release}");
+        }
         let drawn = crate::report::drawings(&sandbox.read("merged/report.html"));
         assert!(drawn.to_string().contains("job-16"), "the report draws the stored runs");
     }
@@ -101,6 +105,14 @@ fn a_tuning_is_read_and_replaced() {
     sandbox.run("run scenario.yaml -f tune/manifests.yaml --out picked").exits(0);
     sandbox.run("tune scenario.yaml --minimize wait_mean --vary timeout=15m,20m --budget 30 --out tune").exits(0);
     assert!(!sandbox.path("tune/manifests.yaml").exists());
+}
+
+#[test]
+fn a_pick_gives_the_figure_that_was_promised() {
+    let sandbox = stored("0.2.0");
+    sandbox.run("compare tune/pick.yaml --seeds 3 --out picked").exits(0);
+    let wait = |file: &str| sandbox.csv(file)[0]["wait_mean"].parse::<f64>().unwrap();
+    assert!((wait("tune/tuning.csv") - wait("picked/comparison.csv")).abs() < 0.0011);
 }
 
 #[test]
