@@ -102,8 +102,14 @@ impl Admission {
     }
 
     pub fn usage_of(&self, key: FlavorResource) -> Amount {
-        self.usage.iter().find(|(each, _)| *each == key).map_or(Amount::ZERO, |&(_, amount)| amount)
+        amount_of(&self.usage, key)
     }
+}
+
+/// Zero if `usage` does not list `key`.
+#[inline]
+pub(crate) fn amount_of(usage: &[(FlavorResource, Amount)], key: FlavorResource) -> Amount {
+    usage.iter().find(|(each, _)| *each == key).map_or(Amount::ZERO, |&(_, amount)| amount)
 }
 
 /// A reservation before and after its number of pods changed.

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use crate::model::{
     Admission, Amount, ClusterQueueId, FlavorId, FlavorResource, LocalQueueId, Scenario, ShapeId, Table, Time, Uid,
-    WorkloadId,
+    WorkloadId, amount_of,
 };
 
 /// The sort key of a preemption candidate: the first to be preempted sorts first.
@@ -58,7 +58,7 @@ impl InOrder {
             self.least.extend_from_slice(usage);
         }
         for (key, least) in &mut self.least {
-            *least = usage.iter().find(|(each, _)| each == key).map_or(Amount::ZERO, |&(_, held)| held.min(*least));
+            *least = amount_of(usage, *key).min(*least);
         }
         self.candidates.insert(candidate.order, candidate.clone());
     }

@@ -2,7 +2,7 @@
 
 use super::quota::{QuotaNodeId, QuotaTree};
 use super::share::Share;
-use crate::model::{Amount, FlavorResource, ResourceId};
+use crate::model::{Amount, FlavorResource, ResourceId, amount_of};
 
 /// Below this amount, floats are exact enough that different amounts always give different shares.
 const EXACT_BELOW: Amount = Amount(1 << 40);
@@ -45,7 +45,7 @@ impl QuotaTree {
         let (mut highest, mut borrowed) = (0.0_f64, Amount::ZERO);
         for (index, &(key, cell)) in node.cells.iter().enumerate() {
             let cell = self.cell_by_id(cell);
-            let more = usage.iter().find(|(each, _)| *each == key).map_or(0, |(_, amount)| amount.0 * sign);
+            let more = amount_of(usage, key).0 * sign;
             borrowed += (cell.used + Amount(more) - cell.total).at_least_zero();
             if borrowed > Amount::ZERO && node.cells.get(index + 1).is_none_or(|next| next.0.resource != key.resource) {
                 let lendable = self.node(parent).lendable.iter().find(|(each, _)| *each == key.resource);

@@ -12,7 +12,7 @@ use crate::kueue::Shortcuts;
 use crate::kueue::queue::NextFlavor;
 use crate::model::{
     Amount, FlavorId, FlavorPreference, FlavorResource, PreemptionPolicy, ResourceGroup, ResourceId, TopologyFailure,
-    WhenCan,
+    WhenCan, amount_of,
 };
 
 type FlavorAssignments = SmallVec<[FlavorAssignment; 4]>;
@@ -30,8 +30,7 @@ type ResourceRequest = (usize, ResourceId, Amount);
 #[inline(always)]
 fn need_of(requests: &[ResourceRequest], flavor: FlavorId, assignment: &Assignment) -> (FlavorResource, Amount) {
     let key = FlavorResource { flavor, resource: requests[0].1 };
-    let earlier = assignment.usage.iter().find(|(each, _)| *each == key).map_or(Amount::ZERO, |each| each.1);
-    (key, earlier + requests.iter().map(|request| request.2).sum())
+    (key, amount_of(&assignment.usage, key) + requests.iter().map(|request| request.2).sum())
 }
 
 pub struct FlavorAssigner<'a, 's> {

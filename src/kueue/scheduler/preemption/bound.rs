@@ -24,9 +24,9 @@ struct PreemptionBound {
 impl PreemptionBound {
     #[inline]
     fn add(&mut self, offer: &FlavorChoice, candidate: &Candidate) {
-        for &(key, amount) in &candidate.admission.usage {
-            if let Some(dimension) = offer.keys.iter().position(|&each| each == Some(key)) {
-                self.size[dimension] = self.size[dimension].saturating_add(amount.0);
+        for (size, key) in self.size.iter_mut().zip(offer.keys) {
+            if let Some(key) = key {
+                *size = size.saturating_add(candidate.admission.usage_of(key).0);
             }
         }
     }
