@@ -80,9 +80,9 @@ fn the_shards_merge() {
         sandbox.run("merge shards --out merged").exits(0).prints("workloads, 2 variants, 3 seeds");
         assert_keeps_tables(&sandbox, "compare", "merged", is_label);
         let row = &sandbox.csv("merged/comparison.csv")[1];
+        let predates_figures = ["6e1851c", "679891d"].contains(&release);
         for figure in ["delay_mean", "lost", "goodput:nvidia.com/gpu"] {
-            let was_stored = sandbox.csv("compare/comparison.csv")[1].contains_key(figure);
-            assert_eq!(!row[figure].is_empty(), was_stored, "{figure} of {release}");
+            assert_eq!(row[figure].is_empty(), predates_figures, "{figure} of {release}");
         }
         let drawn = crate::report::drawings(&sandbox.read("merged/report.html"));
         assert!(drawn.to_string().contains("job-16"), "the report draws the stored runs");
