@@ -142,5 +142,5 @@ impl<'s> Setup<'s> {
 }
 
 fn nominal(spec: &CohortSpec, key: FlavorResource) -> Amount {
-    spec.quotas().find(|(each, _)| *each == key).map_or(Amount::ZERO, |(_, quota)| quota.nominal)
+    spec.quota_of(key).map_or(Amount::ZERO, |quota| quota.nominal)
 }

@@ -79,6 +79,10 @@ impl CohortSpec {
             })
         })
     }
+
+    pub(crate) fn quota_of(&self, key: FlavorResource) -> Option<Quota> {
+        self.quotas().find(|(each, _)| *each == key).map(|(_, quota)| quota)
+    }
 }
 
 /// A ClusterQueue's spec. The queue is inactive while it is stopped, or names a flavor or a check that has no object.

@@ -92,7 +92,7 @@ impl<'s> ObjectsUntil<'s> {
         key: FlavorResource,
         held: &[&Admission],
     ) -> (Amount, Amount, Option<Amount>, Option<Amount>) {
-        let quota = self.nodes[&node].quotas().find(|(each, _)| *each == key).map(|(_, quota)| quota);
+        let quota = self.nodes[&node].quota_of(key);
         let own =
             held.iter().filter(|held| RefereeNode::Queue(held.cluster_queue) == node).flat_map(|held| &held.usage);
         let mut used = own.filter(|(each, _)| *each == key).map(|&(_, amount)| amount).sum();

@@ -2,14 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use super::{Candidates, CombinedChange, MOST_FLAVORS, MOST_LIMITS, charge};
+use super::{Candidates, CombinedChange, MOST_FLAVORS, charge};
 use crate::cluster::NodeSet;
 use crate::experiment::what_if::edit::{Edit, QuotaField};
 use crate::experiment::what_if::search::SearchedSetting;
 use crate::model::{
-    Amount, ClusterQueueId, ClusterQueueSpec, CohortSpec, FlavorId, FlavorResource, Quota, QuotaOwner, ResourceId,
+    Amount, ClusterQueueId, ClusterQueueSpec, CohortSpec, FlavorId, FlavorResource, QuotaOwner, ResourceId,
 };
 use crate::text::words::resource_unit;
+
+/// How many lending limits are tried at most.
+const MOST_LIMITS: usize = 16;
 
 /// What the job would be charged, if it were given one choice of flavors.
 type QuotaNeed = BTreeMap<FlavorResource, Amount>;
@@ -50,7 +53,7 @@ impl<'a> Candidates<'a> {
     }
 
     fn total_quota(&self, key: FlavorResource) -> Amount {
-        self.owners().filter_map(|(_, spec)| quota_of(spec, key)).map(|quota| quota.nominal).sum()
+        self.owners().filter_map(|(_, spec)| spec.quota_of(key)).map(|quota| quota.nominal).sum()
     }
 
     /// The owner, and each cohort above it.
@@ -67,7 +70,7 @@ impl<'a> Candidates<'a> {
         let mut settings = Vec::new();
         for (owner, spec) in self.owners().filter(|&(owner, _)| is_wanted(owner)) {
             for (&key, &amount) in need {
-                let Some(quota) = quota_of(spec, key) else { continue };
+                let Some(quota) = spec.quota_of(key) else { continue };
                 let total = self.total_quota(key);
                 let (old, most) = match field {
                     QuotaField::Nominal => (Some(quota.nominal), quota.nominal + total.max(amount.times(64))),
@@ -135,10 +138,6 @@ impl<'a> Candidates<'a> {
         };
         pods_by_pool.into_iter().map(setting).collect()
     }
-}
-
-fn quota_of(spec: &CohortSpec, key: FlavorResource) -> Option<Quota> {
-    spec.quotas().find(|(each, _)| *each == key).map(|(_, quota)| quota)
 }
 
 /// The step in which people write a quota: a core, a Gi or a device.

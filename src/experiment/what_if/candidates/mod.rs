@@ -13,10 +13,9 @@ use crate::model::{
     When, label,
 };
 
-/// How many flavors, other LocalQueues and lending limits are tried at most.
+/// How many flavors and other LocalQueues are tried at most.
 const MOST_FLAVORS: usize = 4;
 const MOST_QUEUES: usize = 16;
-const MOST_LIMITS: usize = 16;
 /// On how many workers changes are tried at most.
 const MOST_WORKERS: usize = 4;
 
